@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.22)
+project(profcol LANGUAGES C)
+
+option(PROFCOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PROFCOL_TESTS "Build the unit tests" OFF)
+option(PROFCOL_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${PROFCOL_WERROR})
+set(GENERATED ${CMAKE_BINARY_DIR}/generated)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes -Wvla)
+add_link_options(-Wl,--as-needed)
+include_directories(${CMAKE_SOURCE_DIR})
+include_directories(SYSTEM ${GENERATED})
+if(PROFCOL_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(BASE REQUIRED IMPORTED_TARGET libuv libisal zlib libzstd snappy liblz4 libpcre2-8 libxxhash)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl)
+# Not by pkg-config, which wants the development files of everything that gRPC itself links.
+find_library(GRPC grpc REQUIRED)
+find_library(GPR gpr REQUIRED)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR} proto/*.proto)
+list(TRANSFORM schemas REPLACE "(.+)\\.proto" "${GENERATED}/\\1.pb-c.c" OUTPUT_VARIABLE schema_sources)
+file(MAKE_DIRECTORY ${GENERATED})
+add_custom_command(
+  OUTPUT ${schema_sources}
+  COMMAND ${PROTOC_C} -I. --c_out=${GENERATED} ${schemas}
+  DEPENDS ${schemas}
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+add_library(schemas STATIC ${schema_sources})
+target_compile_options(schemas PRIVATE -w)
+target_link_libraries(schemas PUBLIC PkgConfig::PROTOBUF_C)
+
+# A library for each folder, with all the C files in it. It may use only what it names.
+function(add_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+  add_library(pc_${folder} STATIC ${sources})
+  target_link_libraries(pc_${folder} PUBLIC ${ARGN})
+endfunction()
+
+add_layer(base PkgConfig::BASE Threads::Threads m)
+add_layer(pprofile pc_base PkgConfig::CRYPTO)
+add_layer(proto pc_pprofile schemas)
+add_layer(formats pc_pprofile)
+add_layer(config pc_base PkgConfig::YAML)
+add_layer(net pc_config PkgConfig::HTTP PkgConfig::CRYPTO ${GRPC} ${GPR})
+add_layer(pipeline pc_proto pc_config)
+add_layer(receivers pc_pipeline pc_net)
+add_layer(processors pc_pipeline)
+add_layer(exporters pc_pipeline pc_formats pc_net)
+add_layer(cli pc_receivers pc_processors pc_exporters)
+
+add_executable(profcol cli/main.c)
+target_link_libraries(profcol pc_cli)
+
+add_executable(codec_bench EXCLUDE_FROM_ALL bench/codec.c)
+target_link_libraries(codec_bench pc_proto)
+
+if(PROFCOL_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,59 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static pc_status read_to_end(int fd, size_t max_bytes, pc_buf *out, pc_error *err) {
+    size_t start = out->size;
+    while (out->size - start <= max_bytes) {
+        if (!pc_buf_reserve(out, 4096)) return pc_fail_nomem(err);
+        ssize_t size = read(fd, out->at + out->size, out->capacity - out->size);
+        if (size == 0) return PC_OK;
+        if (size > 0) out->size += (size_t)size;
+        if (size < 0 && errno != EINTR) return pc_fail_errno(err, "cannot read");
+    }
+    return pc_fail(err, PC_TOO_LARGE, "longer than %zu bytes", max_bytes);
+}
+
+pc_status pc_file_read(const char *path, size_t max_bytes, pc_buf *out, pc_error *err) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return pc_fail_errno(err, "cannot open %s", path);
+    pc_status status = read_to_end(fd, max_bytes, out, err);
+    close(fd);
+    return status == PC_OK ? status : pc_wrap(err, status, "%s", path);
+}
+
+pc_status pc_file_write_all(int fd, pc_str bytes, pc_error *err) {
+    while (bytes.size) {
+        ssize_t size = write(fd, bytes.at, bytes.size);
+        if (size > 0) bytes = pc_str_after(bytes, (size_t)size);
+        if (size < 0 && errno != EINTR) return pc_fail_errno(err, "cannot write");
+    }
+    return PC_OK;
+}
+
+pc_status pc_file_replace(const char *path, pc_str content, pc_error *err) {
+    char draft[PATH_MAX + 32];
+    snprintf(draft, sizeof draft, "%s.%d.tmp", path, getpid());
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (fd < 0) return pc_fail_errno(err, "cannot create a file beside %s", path);
+    pc_status status = pc_file_write_all(fd, content, err);
+    if (close(fd) != 0 && status == PC_OK) status = pc_fail_errno(err, "cannot write");
+    if (status == PC_OK && rename(draft, path) != 0) status = pc_fail_errno(err, "cannot replace");
+    if (status == PC_OK) return PC_OK;
+    unlink(draft);
+    return pc_wrap(err, status, "%s", path);
+}
+
+pc_status pc_file_make_parents(const char *path, mode_t mode, pc_error *err) {
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%.*s/", (int)(slash - path), path);
+        if (mkdir(folder, mode) != 0 && errno != EEXIST) return pc_fail_errno(err, "cannot create %s", folder);
+    }
+    return PC_OK;
+}

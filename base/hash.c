@@ -1,0 +1,51 @@
+#include "base/hash.h"
+
+#include <sys/auxv.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/memory.h"
+
+static uint64_t seed;
+
+/* The kernel hands every process 16 random bytes. They also make the stack canary, so only a digest of them is kept. */
+__attribute__((constructor)) static void choose_seed(void) {
+    seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+uint64_t pc_hash(uint64_t so_far, const void *bytes, size_t size) {
+    return XXH3_64bits_withSeed(bytes, size, seed ^ so_far);
+}
+
+static void place(pc_index *index, pc_index_slot slot) {
+    uint32_t position = slot.hash;
+    while (index->slots[position & index->mask].row_plus_one) position++;
+    index->slots[position & index->mask] = slot;
+}
+
+bool pc_index_reserve(pc_index *index, size_t rows) {
+    if (index->slots && rows <= index->mask / 2) return true;
+    if (rows >= UINT32_MAX / 2) return false;
+    size_t slot_count = 16;
+    while ((slot_count - 1) / 2 < rows) slot_count *= 2;
+    pc_index larger = {pc_alloc_zeroed(slot_count, sizeof(pc_index_slot)), (uint32_t)(slot_count - 1), index->count};
+    if (!larger.slots) return false;
+    for (size_t i = 0; index->slots && i <= index->mask; i++)
+        if (index->slots[i].row_plus_one) place(&larger, index->slots[i]);
+    pc_index_free(index);
+    *index = larger;
+    return true;
+}
+
+bool pc_index_add(pc_index *index, uint64_t hash, uint32_t row) {
+    if (!pc_index_reserve(index, (size_t)index->count + 1)) return false;
+    place(index, (pc_index_slot){(uint32_t)hash, row + 1});
+    index->count++;
+    return true;
+}
+
+void pc_index_free(pc_index *index) {
+    pc_free(index->slots);
+    *index = (pc_index){0};
+}

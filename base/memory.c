@@ -1,0 +1,109 @@
+#include "base/memory.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NO_LIMIT (SIZE_MAX / 4) /* far enough from the top for sums not to wrap */
+
+static atomic_size_t used, limit = NO_LIMIT, reserve, aside;
+
+static _Thread_local struct {
+    bool in_intake, hopeless;
+    ptrdiff_t held_bytes; /* allocated less freed, since intake began */
+    size_t allocations, doomed_allocation;
+} thread;
+
+static size_t limit_less(size_t bytes) {
+    return limit > bytes ? limit - bytes : 0;
+}
+
+size_t pc_memory_intake_limit(void) {
+    return limit_less(aside + reserve);
+}
+
+static size_t add_to_used(ptrdiff_t bytes) {
+    thread.held_bytes += bytes;
+    return atomic_fetch_add_explicit(&used, (size_t)bytes, memory_order_relaxed) + (size_t)bytes;
+}
+
+/* Counts `bytes` before they are allocated, so that two threads cannot both take the last of the budget. */
+static bool claim(size_t bytes) {
+    if (++thread.allocations == thread.doomed_allocation) return false;
+    if (bytes == 0) return true;
+    size_t ceiling = thread.in_intake ? pc_memory_intake_limit() : limit_less(aside);
+    if (bytes > ceiling || (thread.in_intake && thread.held_bytes + (ptrdiff_t)bytes > (ptrdiff_t)ceiling)) {
+        thread.hopeless = true;
+        return false;
+    }
+    if (add_to_used((ptrdiff_t)bytes) <= ceiling) return true;
+    add_to_used(-(ptrdiff_t)bytes);
+    return false;
+}
+
+void *pc_realloc(void *block, size_t bytes) {
+    size_t before = malloc_usable_size(block), claimed = bytes > before ? bytes - before : 0;
+    if (!claim(claimed)) return NULL;
+    void *moved = realloc(block, bytes ? bytes : 1);
+    size_t after = moved ? malloc_usable_size(moved) : before;
+    add_to_used((ptrdiff_t)after - (ptrdiff_t)(before + claimed));
+    return moved;
+}
+
+void *pc_alloc(size_t bytes) {
+    return pc_realloc(NULL, bytes);
+}
+
+void *pc_alloc_zeroed(size_t count, size_t bytes_each) {
+    size_t bytes;
+    void *block = __builtin_mul_overflow(count, bytes_each, &bytes) ? NULL : pc_alloc(bytes);
+    return block ? memset(block, 0, bytes) : NULL;
+}
+
+void pc_free(void *block) {
+    if (!block) return;
+    add_to_used(-(ptrdiff_t)malloc_usable_size(block));
+    free(block);
+}
+
+void pc_memory_set_budget(pc_budget budget) {
+    limit = budget.limit_bytes ? budget.limit_bytes : NO_LIMIT;
+    reserve = budget.reserve_bytes;
+}
+
+void pc_memory_set_aside(size_t bytes) {
+    aside = bytes;
+}
+
+size_t pc_memory_limit(void) {
+    return limit;
+}
+
+size_t pc_memory_used(void) {
+    return used;
+}
+
+bool pc_memory_can_take_in(size_t bytes) {
+    return bytes <= NO_LIMIT && used + bytes <= pc_memory_intake_limit();
+}
+
+void pc_memory_begin_intake(void) {
+    thread.in_intake = true;
+    thread.hopeless = false;
+    thread.held_bytes = 0;
+}
+
+bool pc_memory_end_intake(void) {
+    thread.in_intake = false;
+    return thread.hopeless;
+}
+
+size_t pc_memory_allocations(void) {
+    return thread.allocations;
+}
+
+void pc_memory_fail_nth(size_t nth) {
+    thread.doomed_allocation = thread.allocations + nth;
+}

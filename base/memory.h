@@ -1,0 +1,42 @@
+/* base/memory.h: counted allocation against the one budget of the process. There is no limit until one is set.
+ *
+ *   |<----------------------------- limit ----------------------------->|
+ *   | set aside (gRPC) |<----------- intake ----------->|<-- reserve -->|
+ *
+ * Work on data that nobody has been promised yet is "intake". It is refused before it touches the reserve, which so
+ * stays free for delivering what was promised.
+ * Threads: any thread may allocate and free. Set the budget from one thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PC_KIB ((size_t)1 << 10)
+#define PC_MIB ((size_t)1 << 20)
+
+typedef struct {
+    size_t limit_bytes, reserve_bytes;
+} pc_budget;
+
+/* These return NULL when the budget or the system refuses; pc_realloc then leaves the block as it was. */
+void *pc_alloc(size_t bytes);
+void *pc_alloc_zeroed(size_t count, size_t bytes_each);
+void *pc_realloc(void *block, size_t bytes);
+void pc_free(void *block);
+#define PC_NEW(type) ((type *)pc_alloc_zeroed(1, sizeof(type)))
+
+void pc_memory_set_budget(pc_budget budget); /* a limit of 0 is none */
+void pc_memory_set_aside(size_t bytes);      /* the part of the budget that a library allocates by itself */
+size_t pc_memory_limit(void);
+size_t pc_memory_intake_limit(void);
+size_t pc_memory_used(void);
+bool pc_memory_can_take_in(size_t bytes);
+
+/* Between these two calls, the allocations of this thread are intake. The second says whether one was refused that
+ * would not have fitted even with the budget to itself, so that there is no point in trying again. */
+void pc_memory_begin_intake(void);
+bool pc_memory_end_intake(void);
+
+/* For tests and benchmarks: how often this thread has allocated, and a way to fail its `nth` allocation from now. */
+size_t pc_memory_allocations(void);
+void pc_memory_fail_nth(size_t nth);

@@ -1,0 +1,130 @@
+#include "base/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+enum { MATCH_LIMIT = 1000000, HEAP_LIMIT_KIB = 8192 };
+
+struct pc_regex {
+    const char *pattern;
+    pcre2_code *code;
+    pcre2_match_context *limits;
+};
+
+static PCRE2_SPTR units_of(pc_str text) {
+    return (PCRE2_SPTR)(text.size ? text.at : "");
+}
+
+static pc_status fail_with(int code, pc_error *err) {
+    if (code == PCRE2_ERROR_NOMEMORY) return pc_fail_nomem(err);
+    pcre2_get_error_message(code, (PCRE2_UCHAR *)err->text, sizeof err->text);
+    return PC_INVALID;
+}
+
+static void destroy(void *object) {
+    pc_regex *regex = object;
+    pcre2_code_free(regex->code);
+    pcre2_match_context_free(regex->limits);
+}
+
+pc_status pc_regex_compile(pc_arena *arena, const char *pattern, const pc_regex **out, pc_error *err) {
+    pc_regex *regex = PC_ARENA_NEW(arena, pc_regex, 1);
+    if (!regex || !pc_arena_adopt(arena, regex, destroy)) return pc_fail_nomem(err);
+    regex->pattern = pc_arena_copy(arena, pc_str_of(pattern));
+    regex->limits = pcre2_match_context_create(NULL);
+    if (!regex->pattern || !regex->limits) return pc_fail_nomem(err);
+    pcre2_set_match_limit(regex->limits, MATCH_LIMIT);
+    pcre2_set_heap_limit(regex->limits, HEAP_LIMIT_KIB);
+
+    /* As in Go, `$` does not match before a final newline, and no match can split a character. */
+    uint32_t options = PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C;
+    int code;
+    size_t offset;
+    regex->code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &code, &offset, NULL);
+    if (!regex->code) PC_TRY_AT(fail_with(code, err), err, "bad regular expression at character %zu", offset);
+    pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); /* where JIT is forbidden, the interpreter serves */
+    *out = regex;
+    return PC_OK;
+}
+
+static pc_status judge(const pc_regex *regex, int result, pc_str text, pc_error *err) {
+    if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return PC_OK;
+    pc_status status = fail_with(result, err);
+    return pc_wrap(err, status, "matching '%s' against a text of %zu bytes", regex->pattern, text.size);
+}
+
+static pc_status match(const pc_regex *regex, pc_str text, pcre2_match_data *data, bool *matched, pc_error *err) {
+    if (!data) return pc_fail_nomem(err);
+    int result = pcre2_match(regex->code, units_of(text), text.size, 0, 0, data, regex->limits);
+    if (result == PCRE2_ERROR_JIT_STACKLIMIT) /* a long text: the interpreter has the heap */
+        result = pcre2_match(regex->code, units_of(text), text.size, 0, PCRE2_NO_JIT, data, regex->limits);
+    *matched = result >= 0;
+    return judge(regex, result, text, err);
+}
+
+pc_status pc_regex_test(const pc_regex *regex, pc_str text, bool *matched, pc_error *err) {
+    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+    pc_status status = match(regex, text, data, matched, err);
+    pcre2_match_data_free(data);
+    return status;
+}
+
+pc_status pc_regex_replace(const pc_regex *regex, pc_str text, const char *replacement, pc_buf *out, bool *matched,
+                           pc_error *err) {
+    uint32_t options = PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH;
+    for (size_t needed = text.size + 1; pc_buf_reserve(out, needed);) {
+        size_t room = out->capacity - out->size, size = room;
+        int result =
+            pcre2_substitute(regex->code, units_of(text), text.size, 0, options, NULL, regex->limits,
+                             (PCRE2_SPTR)replacement, PCRE2_ZERO_TERMINATED, (PCRE2_UCHAR *)out->at + out->size, &size);
+        if (result == PCRE2_ERROR_NOMEMORY && size > room) {
+            needed = size;
+        } else if (result == PCRE2_ERROR_JIT_STACKLIMIT) {
+            options |= PCRE2_NO_JIT;
+        } else {
+            if (result >= 0) out->size += size;
+            *matched = result > 0;
+            return judge(regex, result, text, err);
+        }
+    }
+    return pc_fail_nomem(err);
+}
+
+/* PCRE2 reads a replacement only on a match, so this tries it on a pattern with the same groups that always matches. */
+pc_status pc_regex_check_replacement(const pc_regex *regex, const char *replacement, pc_error *err) {
+    pc_arena arena = {0};
+    pc_buf scratch = {0};
+    const pc_regex *always = NULL;
+    bool matched;
+    pc_buf_printf(&scratch, "|%s", regex->pattern);
+    pc_status status = pc_regex_compile(&arena, pc_buf_c_str(&scratch), &always, err);
+    if (status == PC_OK && pc_regex_replace(always, PC_STR(""), replacement, &scratch, &matched, err) != PC_OK)
+        status = pc_fail(err, PC_INVALID, "a $ here is not followed by a group that the pattern has");
+    pc_buf_free(&scratch);
+    pc_arena_free(&arena);
+    return status;
+}
+
+size_t pc_regex_named_groups(const pc_regex *regex) {
+    uint32_t count = 0;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMECOUNT, &count);
+    return count;
+}
+
+pc_status pc_regex_extract(const pc_regex *regex, pc_str text, pc_regex_group_fn *found, void *context, pc_error *err) {
+    uint32_t entry_bytes = 0;
+    PCRE2_SPTR entry = NULL; /* a group's number in two bytes, then its name */
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMEENTRYSIZE, &entry_bytes);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMETABLE, &entry);
+
+    bool matched = false;
+    pcre2_match_data *data = pcre2_match_data_create_from_pattern(regex->code, NULL);
+    pc_status status = match(regex, text, data, &matched, err);
+    for (size_t i = 0; matched && i < pc_regex_named_groups(regex); i++, entry += entry_bytes) {
+        const size_t *ends = pcre2_get_ovector_pointer(data) + 2 * (size_t)(entry[0] << 8 | entry[1]);
+        pc_str part = ends[0] < ends[1] ? (pc_str){text.at + ends[0], ends[1] - ends[0]} : PC_STR("");
+        found(context, pc_str_of((const char *)entry + 2), part);
+    }
+    pcre2_match_data_free(data);
+    return status;
+}

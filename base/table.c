@@ -1,0 +1,50 @@
+#include "base/table.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+
+#define MOST_ROWS ((size_t)INT32_MAX) /* indices travel as int32 */
+
+bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes) {
+    if (more > MOST_ROWS - table->count) return false;
+    size_t capacity = table->count + (more ? PC_MAX(more, table->count / 2 + 4) : 0);
+    capacity = PC_MIN(capacity, MOST_ROWS);
+
+    pc_table_header *old = table->at ? pc_table_header_of(*table) : NULL;
+    bool shared = old && pc_refs_are_shared(&old->refs);
+    pc_table_header *header = pc_realloc(shared ? NULL : old, sizeof *header + capacity * row_bytes);
+    if (!header) return false;
+    *header = (pc_table_header){.refs = 1, .capacity = (uint32_t)capacity};
+
+    pc_table own = {header + 1, table->count};
+    if (shared) {
+        memcpy(own.at, table->at, table->count * row_bytes);
+        pc_table_release(table);
+    }
+    *table = own;
+    return true;
+}
+
+bool pc_table_append(pc_table *table, const void *rows, size_t count, size_t row_bytes) {
+    if (count == 0) return true;
+    if (!pc_table_reserve(table, count, row_bytes)) return false;
+    char *end = (char *)table->at + table->count * row_bytes;
+    if (rows)
+        memcpy(end, rows, count * row_bytes);
+    else
+        memset(end, 0, count * row_bytes);
+    table->count += (uint32_t)count;
+    return true;
+}
+
+pc_table pc_table_share(pc_table table) {
+    if (table.at) pc_refs_add(&pc_table_header_of(table)->refs);
+    return table;
+}
+
+void pc_table_release(pc_table *table) {
+    if (table->at && pc_refs_drop(&pc_table_header_of(*table)->refs)) pc_free(pc_table_header_of(*table));
+    *table = (pc_table){0};
+}

@@ -1,0 +1,107 @@
+#include "base/text.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    size_t size;
+    bool valid;
+} sequence;
+
+/* Measures the first character, or the longest start of one (table 3-7 of the Unicode standard). */
+static sequence first_sequence(pc_str text) {
+    const uint8_t *bytes = (const uint8_t *)text.at;
+    uint8_t lead = bytes[0];
+    if (lead < 0xc2 || lead > 0xf4) return (sequence){1, lead < 0x80};
+    size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    uint8_t low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;  /* no overlong forms */
+    uint8_t high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf; /* no surrogates, nothing past U+10FFFF */
+    for (size_t i = 1; i < size; i++) {
+        if (i == text.size || bytes[i] < low || bytes[i] > high) return (sequence){i, false};
+        low = 0x80;
+        high = 0xbf;
+    }
+    return (sequence){size, true};
+}
+
+static uint64_t word_at(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static bool is_ascii(pc_str text) {
+    uint64_t all = 0;
+    if (text.size < sizeof all) {
+        for (size_t i = 0; i < text.size; i++) all |= (uint8_t)text.at[i];
+    } else {
+        size_t last = text.size - sizeof all;
+        for (size_t i = 0; i < last; i += sizeof all) all |= word_at(text.at + i);
+        all |= word_at(text.at + last);
+    }
+    return !(all & 0x8080808080808080);
+}
+
+bool pc_utf8_is_valid(pc_str text) {
+    if (is_ascii(text)) return true;
+    while (text.size) {
+        sequence first = first_sequence(text);
+        if (!first.valid) return false;
+        text = pc_str_after(text, first.size);
+    }
+    return true;
+}
+
+size_t pc_control_size(pc_str text) {
+    const uint8_t *bytes = (const uint8_t *)text.at;
+    if (text.size >= 1 && (bytes[0] < 0x20 || bytes[0] == 0x7f)) return 1;
+    if (text.size >= 2 && bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0) return 2;
+    return pc_str_starts_with(text, PC_STR("\u2028")) || pc_str_starts_with(text, PC_STR("\u2029")) ? 3 : 0;
+}
+
+static void add_escape(pc_buf *buf, pc_str control) {
+    unsigned last = (uint8_t)control.at[control.size - 1];
+    if (last == '\n' || last == '\t' || last == '\r')
+        pc_buf_printf(buf, "\\%c", last == '\n' ? 'n' : last == '\t' ? 't' : 'r');
+    else
+        pc_buf_printf(buf, "\\u%04x", control.size == 3 ? 0x2000 | (last & 0x3f) : last);
+}
+
+typedef enum { ESCAPE_NOTHING, ESCAPE_CONTROLS, ESCAPE_QUOTES_TOO } escaping;
+
+static void add_text(pc_buf *buf, pc_str text, escaping escape) {
+    while (text.size && !buf->failed) {
+        sequence first = first_sequence(text);
+        pc_str character = first.valid ? (pc_str){text.at, first.size} : PC_STR("\ufffd");
+        if (escape == ESCAPE_QUOTES_TOO && (text.at[0] == '"' || text.at[0] == '\\')) pc_buf_add_char(buf, '\\');
+        if (escape != ESCAPE_NOTHING && pc_control_size(character))
+            add_escape(buf, character);
+        else
+            pc_buf_add(buf, character);
+        text = pc_str_after(text, first.size);
+    }
+}
+
+void pc_buf_add_utf8(pc_buf *buf, pc_str text) {
+    add_text(buf, text, ESCAPE_NOTHING);
+}
+
+void pc_buf_add_printable(pc_buf *buf, pc_str text) {
+    add_text(buf, text, ESCAPE_CONTROLS);
+}
+
+void pc_buf_add_quoted(pc_buf *buf, pc_str text) {
+    pc_buf_add_char(buf, '"');
+    add_text(buf, text, ESCAPE_QUOTES_TOO);
+    pc_buf_add_char(buf, '"');
+}
+
+void pc_buf_add_double(pc_buf *buf, double number) {
+    char digits[32];
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, number);
+        if (strtod(digits, NULL) == number) break;
+    }
+    pc_buf_add(buf, pc_str_of(digits));
+}

@@ -1,0 +1,21 @@
+/* base/text.h: checking UTF-8, and writing other people's text so that it stays text. */
+#pragma once
+
+#include "base/buf.h"
+
+bool pc_utf8_is_valid(pc_str text);
+
+/* Adds `text` with U+FFFD for each ill-formed sequence. */
+void pc_buf_add_utf8(pc_buf *buf, pc_str text);
+
+/* The same, with control characters and line separators as escapes, so that the text stays on one line. */
+void pc_buf_add_printable(pc_buf *buf, pc_str text);
+
+/* Adds `text` as a JSON string, quotes included. */
+void pc_buf_add_quoted(pc_buf *buf, pc_str text);
+
+/* Adds the shortest decimal that reads back as `number`. */
+void pc_buf_add_double(pc_buf *buf, double number);
+
+/* The size in bytes of the control character or line separator that `text` starts with, or 0. */
+size_t pc_control_size(pc_str text);

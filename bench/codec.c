@@ -1,0 +1,152 @@
+/* The tuned codec beside protobuf-c, on the requests named on the command line. Exits with 1 if a target is missed. */
+#include <malloc.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "proto/otlp.h"
+#include "proto/profiles_1_10.pb-c.h"
+
+enum { ROUNDS = 31, MAX_DEPTH = 32, DECODE_TARGET = 6, ENCODE_TARGET = 3, ROUND_BYTES = 2 << 20 };
+
+typedef struct {
+    pc_blob *request;
+    pc_batch *batch;
+    Pb__R10__ProfilesData *message;
+} workload;
+
+static pc_error err;
+
+static void require(bool condition) {
+    if (condition) return;
+    fprintf(stderr, "failed: %s\n", err.text);
+    exit(2);
+}
+
+static Pb__R10__ProfilesData *unpack(const workload *w) {
+    return pb__r10__profiles_data__unpack(NULL, w->request->bytes.size, (const uint8_t *)w->request->bytes.at);
+}
+
+static void decode_ours(const workload *w) {
+    pc_batch *batch = NULL;
+    require(pc_otlp_decode(w->request, MAX_DEPTH, &batch, &err) == PC_OK);
+    pc_batch_release(&batch);
+}
+
+static void decode_theirs(const workload *w) {
+    Pb__R10__ProfilesData *message = unpack(w);
+    require(message != NULL);
+    pb__r10__profiles_data__free_unpacked(message, NULL);
+}
+
+static void encode_ours(const workload *w) {
+    pc_buf out = {0};
+    require(pc_otlp_encode(w->batch, &out, &err) == PC_OK);
+    pc_buf_free(&out);
+}
+
+static void encode_theirs(const workload *w) {
+    size_t size = pb__r10__profiles_data__get_packed_size(w->message);
+    uint8_t *out = malloc(size);
+    require(out && pb__r10__profiles_data__pack(w->message, out) == size);
+    free(out);
+}
+
+static double cpu_us(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+static double time_us(void (*run)(const workload *), const workload *w) {
+    size_t repeats = 1 + ROUND_BYTES / w->request->bytes.size;
+    run(w); /* untimed, so that neither side pays for the state in which the other left the heap */
+    double start = cpu_us();
+    for (size_t i = 0; i < repeats; i++) run(w);
+    return (cpu_us() - start) / (double)repeats;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double times[ROUNDS]) {
+    qsort(times, ROUNDS, sizeof *times, compare_doubles);
+    return times[ROUNDS / 2];
+}
+
+/* Takes turns, so that a busy machine slows both alike. */
+static double print_ratio(void (*ours)(const workload *), void (*theirs)(const workload *), const workload *w) {
+    double our_us[ROUNDS], their_us[ROUNDS];
+    for (int i = 0; i < ROUNDS; i++) {
+        our_us[i] = time_us(ours, w);
+        their_us[i] = time_us(theirs, w);
+    }
+    double ratio = median(their_us) / median(our_us);
+    printf(" %.0f | %.0f | %.1f |", median(our_us), median(their_us), ratio);
+    return ratio;
+}
+
+static size_t allocations_of(const workload *w) {
+    size_t before = pc_memory_allocations();
+    decode_ours(w);
+    encode_ours(w);
+    return pc_memory_allocations() - before;
+}
+
+static void multiply_samples(Pb__R10__Profile *profile, size_t times) {
+    profile->samples = reallocarray(profile->samples, profile->n_samples * times, sizeof(void *));
+    require(profile->samples != NULL);
+    for (size_t i = profile->n_samples; i < profile->n_samples * times; i++)
+        profile->samples[i] = profile->samples[i - profile->n_samples];
+    profile->n_samples *= times;
+}
+
+static workload workload_of(pc_buf *bytes) {
+    workload w = {.request = pc_blob_take(bytes)};
+    require(w.request && pc_otlp_decode(w.request, MAX_DEPTH, &w.batch, &err) == PC_OK);
+    w.message = unpack(&w);
+    require(w.message != NULL);
+    return w;
+}
+
+/* The same request with each sample ten times over. It spoils the message of `w`. */
+static workload tenfold(const workload *w) {
+    for (size_t r = 0; r < w->message->n_resource_profiles; r++) {
+        const Pb__R10__ResourceProfiles *resource = w->message->resource_profiles[r];
+        for (size_t s = 0; s < resource->n_scope_profiles; s++)
+            for (size_t p = 0; p < resource->scope_profiles[s]->n_profiles; p++)
+                multiply_samples(resource->scope_profiles[s]->profiles[p], 10);
+    }
+    pc_buf bytes = {0};
+    require(pc_buf_reserve(&bytes, pb__r10__profiles_data__get_packed_size(w->message)));
+    bytes.size = pb__r10__profiles_data__pack(w->message, (uint8_t *)bytes.at);
+    return workload_of(&bytes);
+}
+
+int main(int argc, char **argv) {
+    /* Both sides keep their freed memory, as the daemon does; page faults would otherwise dwarf the codecs. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    puts("| Request | Decode, µs | protobuf-c | Ratio | Encode, µs | protobuf-c | Ratio | Allocations | With ten times "
+         "the samples |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    double decode_logs = 0, encode_logs = 0;
+    bool allocations_flat = true;
+    for (int i = 1; i < argc; i++) {
+        pc_buf bytes = {0};
+        require(pc_file_read(argv[i], 64 * PC_MIB, &bytes, &err) == PC_OK);
+        workload w = workload_of(&bytes);
+        printf("| `%s` |", basename(argv[i]));
+        decode_logs += log(print_ratio(decode_ours, decode_theirs, &w));
+        encode_logs += log(print_ratio(encode_ours, encode_theirs, &w));
+        workload larger = tenfold(&w);
+        printf(" %zu | %zu |\n", allocations_of(&w), allocations_of(&larger));
+        allocations_flat &= allocations_of(&larger) <= allocations_of(&w);
+    }
+    double decode = exp(decode_logs / (argc - 1)), encode = exp(encode_logs / (argc - 1));
+    printf("| Geometric mean | | | **%.1f** | | | **%.1f** | | |\n", decode, encode);
+    return decode >= DECODE_TARGET && encode >= ENCODE_TARGET && allocations_flat ? 0 : 1;
+}

@@ -1,0 +1,6 @@
+/* cli/daemon.h: runs a plan until a signal ends it. */
+#pragma once
+
+#include "pipeline/plan.h"
+
+pc_status pc_daemon_run(const pc_plan *plan, pc_error *err);

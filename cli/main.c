@@ -1,0 +1,76 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/arguments.h"
+#include "cli/components.h"
+#include "cli/daemon.h"
+#include "config/source.h"
+#include "config/yaml.h"
+
+static const char built_in_config[] = "receivers:\n"
+                                      "  otlp: {protocols: {grpc: {}, http: {}}}\n"
+                                      "exporters:\n"
+                                      "  debug: {verbosity: normal}\n"
+                                      "service:\n"
+                                      "  pipelines:\n"
+                                      "    profiles: {receivers: [otlp], exporters: [debug]}\n";
+
+static pc_status load(const pc_arguments *arguments, pc_reading *reading, pc_node **root) {
+    if (arguments->configs.count == 0)
+        PC_TRY(pc_config_add_text(reading, root, "built-in", pc_str_of(built_in_config)));
+    PC_EACH (uri, arguments->configs) PC_TRY(pc_config_add_uri(reading, root, *uri));
+    PC_EACH (setting, arguments->settings) PC_TRY(pc_config_add_setting(reading, root, *setting));
+    return pc_config_expand(reading, *root);
+}
+
+static void log_warnings(const pc_reading *reading) {
+    for (pc_str rest = pc_buf_str(&reading->warnings); rest.size;)
+        pc_log_lines(PC_LOG_WARN, NULL, pc_str_cut(&rest, '\n'), NULL);
+}
+
+static pc_status run_configured(const pc_arguments *arguments, pc_reading *reading, pc_buf *output) {
+    pc_node *root = NULL;
+    pc_plan plan = {0};
+    pc_status loaded = load(arguments, reading, &root);
+    pc_status status = loaded == PC_OK ? pc_plan_read(&plan, reading, root, pc_components) : loaded;
+    if (status == PC_OK) pc_log_configure(plan.service.telemetry.logs.level, plan.service.telemetry.logs.encoding);
+    log_warnings(reading);
+    if (arguments->command == PC_PRINT_CONFIG &&
+        (status == PC_OK || (loaded == PC_OK && arguments->skips_validation))) {
+        (arguments->as_json ? pc_json_print : pc_yaml_print)(root, !arguments->unredacted, output);
+        return PC_OK;
+    }
+    pc_error err;
+    if (status != PC_OK || arguments->command == PC_VALIDATE || pc_daemon_run(&plan, &err) == PC_OK) return status;
+    return pc_reject(reading, NULL, "%s", err.text);
+}
+
+static pc_status run(int argc, char **argv, pc_reading *reading, pc_buf *output) {
+    pc_arguments arguments = {0};
+    PC_TRY(pc_arguments_parse(&arguments, reading, argc, argv));
+    switch (arguments.command) {
+    case PC_HELP: pc_buf_add(output, pc_str_of(pc_usage)); break;
+    case PC_SHOW_VERSION: pc_buf_add(output, PC_STR("profcol version " PC_VERSION "\n")); break;
+    case PC_COMPONENTS: pc_components_describe(output); break;
+    case PC_REFERENCE: pc_components_manual(output); break;
+    default: PC_TRY(run_configured(&arguments, reading, output));
+    }
+    if (output->failed) return pc_reject_nomem(reading);
+    bool written = fputs(pc_buf_c_str(output), stdout) >= 0 && fflush(stdout) == 0;
+    return written ? PC_OK : pc_reject(reading, NULL, "cannot write to standard output");
+}
+
+int main(int argc, char **argv) {
+    pc_reading reading = {0};
+    pc_buf output = {0};
+    pc_status status = run(argc, argv, &reading, &output);
+    for (pc_str rest = pc_buf_str(&reading.mistakes); status != PC_OK && rest.size;) {
+        pc_str mistake = pc_str_cut(&rest, '\n');
+        fprintf(stderr, "Error: %.*s\n", (int)mistake.size, mistake.at);
+    }
+    pc_buf_free(&output);
+    pc_reading_free(&reading);
+    return status == PC_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,85 @@
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/number.h"
+#include "formats/dump.h"
+#include "pipeline/component.h"
+
+#define LONGEST_DUMP_BYTES (16 * PC_MIB)
+
+typedef enum { BASIC, NORMAL, DETAILED } verbosity;
+
+typedef struct {
+    verbosity verbosity;
+    uint32_t sampling_initial, sampling_thereafter;
+    pc_delivery_config delivery;
+} debug_config;
+
+typedef struct {
+    uint64_t second, requests; /* in that second */
+} debug_state;
+
+static const pc_option delivery_options[] = {
+    {PC_SECTION(pc_delivery_config, sending_queue, pc_queue_schema), .presence = PC_IF_PRESENT,
+     .doc = "On if present."},
+    {0},
+};
+
+static const pc_schema delivery_schema = {.options = delivery_options};
+
+static const pc_option options[] = {
+    {PC_CHOICE(debug_config, verbosity, PC_NAMES("basic", "normal", "detailed")), .preset = "basic",
+     .doc = "Counts; also a line for each profile; or also each sample with its stack, root first, up to 16 MiB a "
+            "request."},
+    {PC_FIELD(debug_config, sampling_initial), .preset = "2",
+     .doc = "The first so many requests of each second are logged,"},
+    {PC_FIELD(debug_config, sampling_thereafter), .preset = "1", .doc = "and after those, one in so many; 0 is none."},
+    {PC_INLINE(debug_config, delivery, delivery_schema)},
+    {PC_UNSUPPORTED("use_internal_logger"), .choices = PC_NAMES("true")},
+    {PC_UNSUPPORTED("output_paths")},
+    {0},
+};
+
+static const pc_delivery_config *delivery(const void *config) {
+    return &((const debug_config *)config)->delivery;
+}
+
+/* The payload is the log entry: its fields, a NUL, and its lines. */
+static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
+    const debug_config *config = stage->config;
+    const pc_batch *batch;
+    PC_TRY(pc_parcel_batch(parcel, &batch, err));
+    pc_buf entry = {0};
+    pc_buf_printf(&entry, "\"resource profiles\": %u, \"sample records\": %" PRIu64 "%cProfiles",
+                  batch->resources.count, pc_batch_sample_count(batch), '\0');
+    size_t max_bytes = PC_MIN(LONGEST_DUMP_BYTES, pc_memory_intake_limit() / 16);
+    if (config->verbosity != BASIC) pc_dump_write(batch, config->verbosity == DETAILED, max_bytes, &entry, err);
+    out->payload.plain_bytes = entry.size;
+    out->payload.bytes = pc_blob_take(&entry);
+    return out->payload.bytes ? PC_OK : pc_fail_nomem(err);
+}
+
+static bool is_sampled(const debug_config *config, debug_state *state, uint64_t second) {
+    if (second != state->second) *state = (debug_state){.second = second};
+    if (++state->requests <= config->sampling_initial) return true;
+    return config->sampling_thereafter &&
+           (state->requests - config->sampling_initial) % config->sampling_thereafter == 0;
+}
+
+static void consume(pc_stage *stage, const pc_envelope *envelope) {
+    pc_str lines = envelope->payload.bytes->bytes, fields = pc_str_cut(&lines, '\0');
+    if (is_sampled(stage->config, stage->state, uv_now(stage->loop) / 1000))
+        pc_log_lines(PC_LOG_INFO, stage->id, lines, fields.at);
+    pc_complete_ok(envelope->completion);
+}
+
+const pc_component pc_debug_exporter = {
+    .role = PC_EXPORTER,
+    .name = "debug",
+    .doc = "Describes each request in the log.",
+    .schema = {.options = options, .size = sizeof(debug_config)},
+    .state_size = sizeof(debug_state),
+    .delivery = delivery,
+    .prepare = prepare,
+    .consume = consume,
+};

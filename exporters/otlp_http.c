@@ -1,0 +1,142 @@
+#include "net/http_client.h"
+#include "pipeline/component.h"
+#include "proto/otlp.h"
+
+#define OTHER_SIGNALS "only profiles are sent"
+
+typedef struct {
+    int64_t level;
+} compression_params;
+
+typedef struct {
+    const char *endpoint, *profiles_endpoint;
+    pc_compression compression;
+    compression_params compression_params;
+    pc_http_client_config client;
+    pc_delivery_config delivery;
+} http_config;
+
+typedef struct {
+    pc_http_client *client;
+} http_state;
+
+static const pc_option params_options[] = {
+    {PC_FIELD(compression_params, level), .preset = "0", .min = "-131072", .max = "22",
+     .doc =
+         "0 is the fast default. For gzip and deflate -2 to 9, where 6 and up cost ten times the CPU; for zstd any."},
+    {0},
+};
+
+static const pc_schema params_schema = {.options = params_options};
+
+static const pc_option options[] = {
+    {PC_FIELD_AS(http_config, endpoint, &pc_url_option),
+     .doc = "The base URL, to which `" PC_OTLP_HTTP_PATH "` is added."},
+    {PC_FIELD_AS(http_config, profiles_endpoint, &pc_url_option), .doc = "The whole URL, in place of `endpoint`."},
+    {PC_FIELD_AS(http_config, compression, &pc_compression_option), .preset = "gzip",
+     .choices = PC_NAMES("gzip", "zstd", "zlib", "deflate", "snappy", "x-snappy-framed", "lz4", "none", ""),
+     .doc = "An unchanged request that came with this compression is sent on as it came, whatever the level."},
+    {PC_SECTION(http_config, compression_params, params_schema)},
+    {PC_INLINE(http_config, client, pc_http_client_schema)},
+    {PC_INLINE(http_config, delivery, pc_delivery_schema)},
+    {PC_TUNING("traces_endpoint"), .doc = OTHER_SIGNALS},
+    {PC_TUNING("metrics_endpoint"), .doc = OTHER_SIGNALS},
+    {PC_TUNING("logs_endpoint"), .doc = OTHER_SIGNALS},
+    {PC_UNSUPPORTED("encoding"), .choices = PC_NAMES("proto")},
+    {0},
+};
+
+static pc_status check_level(const http_config *config, const pc_check *check) {
+    int64_t level = config->compression_params.level;
+    bool is_deflate = config->compression == PC_GZIP || config->compression == PC_ZLIB;
+    if (level == 0 || config->compression == PC_ZSTD || (is_deflate && level >= -2 && level <= 9)) return PC_OK;
+    return pc_check_fail(check, "compression_params",
+                         is_deflate ? "level must be from -2 to 9" : "this compression has no levels");
+}
+
+static pc_status check(void *settings, const pc_check *check) {
+    http_config *config = settings;
+    PC_TRY(check_level(config, check));
+    if (config->profiles_endpoint) return PC_OK;
+    if (!config->endpoint) return pc_check_fail(check, "endpoint", "\"endpoint\" or \"profiles_endpoint\" is required");
+    size_t base = strcspn(config->endpoint, "?#");
+    pc_buf url = {0};
+    pc_buf_printf(&url, "%.*s" PC_OTLP_HTTP_PATH "%s", (int)base - (config->endpoint[base - 1] == '/'),
+                  config->endpoint, config->endpoint + base);
+    config->profiles_endpoint = url.failed ? NULL : pc_arena_copy(&check->reading->arena, pc_buf_str(&url));
+    pc_buf_free(&url);
+    return config->profiles_endpoint ? PC_OK : pc_reject_nomem(check->reading);
+}
+
+static const pc_delivery_config *delivery(const void *config) {
+    return &((const http_config *)config)->delivery;
+}
+
+static pc_status start(pc_stage *stage, pc_error *err) {
+    const http_config *config = stage->config;
+    return pc_http_client_start(stage->loop, config->profiles_endpoint, &config->client,
+                                &((http_state *)stage->state)->client, err);
+}
+
+static void abort_requests(pc_stage *stage) {
+    pc_http_client_cancel(((http_state *)stage->state)->client);
+}
+
+static void stop(pc_stage *stage) {
+    pc_http_client_close(&((http_state *)stage->state)->client);
+}
+
+static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
+    const http_config *config = stage->config;
+    return pc_parcel_encode(parcel, (pc_form){config->compression, (int)config->compression_params.level}, out, err);
+}
+
+static pc_outcome judge_refusal(const pc_http_result *result) {
+    pc_refusal said = {0};
+    bool is_text = strncmp(result->content_type, "text/plain", 10) == 0 || strstr(result->content_type, "json");
+    if (is_text)
+        pc_error_set(&said.message, "%.*s", PC_STR_ARG(pc_str_trim(result->body)));
+    else
+        pc_refusal_decode(result->body, &said);
+    pc_outcome outcome = {.status = pc_http_status_is_retryable(result->status) ? PC_RETRY : PC_FAILED,
+                          .backend_code = pc_code_from_http(result->status),
+                          .retry_after_ms = result->retry_after_ms};
+    pc_error_set(&outcome.error, "HTTP %u%s%s", result->status, *said.message.text ? ": " : "", said.message.text);
+    return outcome;
+}
+
+static void on_result(void *context, const pc_http_result *result) {
+    const pc_envelope *envelope = context;
+    pc_outcome outcome = {0};
+    if (result->status == 0)
+        outcome.status = pc_fail(&outcome.error, PC_RETRY, "%s", result->failure);
+    else if (result->status / 100 != 2)
+        outcome = judge_refusal(result);
+    else if (pc_str_starts_with(pc_str_of(result->content_type), PC_STR(PC_OTLP_CONTENT_TYPE)))
+        pc_partial_success_decode(result->body, &outcome.error);
+    pc_complete(envelope->completion, &outcome);
+}
+
+static void consume(pc_stage *stage, const pc_envelope *envelope) {
+    pc_http_post(((http_state *)stage->state)->client,
+                 &(pc_http_post_request){.body = envelope->payload.bytes,
+                                         .content_type = PC_OTLP_CONTENT_TYPE,
+                                         .content_encoding = pc_compression_name(envelope->payload.compression),
+                                         .done = on_result,
+                                         .context = (void *)envelope});
+}
+
+const pc_component pc_otlp_http_exporter = {
+    .role = PC_EXPORTER,
+    .name = "otlp_http",
+    .old_name = "otlphttp",
+    .doc = "Sends OTLP as protobuf over HTTP.",
+    .schema = {.options = options, .size = sizeof(http_config), .check = check},
+    .state_size = sizeof(http_state),
+    .delivery = delivery,
+    .start = start,
+    .abort = abort_requests,
+    .stop = stop,
+    .prepare = prepare,
+    .consume = consume,
+};

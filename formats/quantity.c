@@ -1,0 +1,122 @@
+#include "formats/quantity.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "pprofile/builder.h"
+
+static pc_str default_type_of(const pc_scope *scope) {
+    const pc_value *type = pc_pairs_find(scope->attributes, PC_STR("pprof.scope.default_sample_type"));
+    return type && type->type == PC_VALUE_STRING ? type->text : PC_STR("");
+}
+
+static bool select_type(pc_columns *columns, pc_str type) {
+    bool any = false;
+    PC_EACH (column, *columns) {
+        column->selected = pc_str_equal(column->type, type);
+        any |= column->selected;
+    }
+    return any && (type.size == 0 || pc_columns_select_one(columns, (pc_selector){.literal = type}));
+}
+
+static bool has_one_type(const pc_columns *columns) {
+    PC_EACH (column, *columns)
+        if (!pc_str_equal(column->type, columns->at->type) || !pc_str_equal(column->unit, columns->at->unit))
+            return false;
+    return true;
+}
+
+/* Returns the dimension, if the choice was a metric. */
+static pc_dimension select_default(pc_columns *columns, const pc_batch *batch) {
+    PC_EACH (scope, batch->scopes)
+        if (default_type_of(scope).size && select_type(columns, default_type_of(scope))) return PC_MEASURES_OTHER;
+    if (!has_one_type(columns) && pc_columns_select_one(columns, PC_CPU_TIME)) return PC_MEASURES_TIME;
+    if (columns->count) select_type(columns, columns->at->type);
+    return PC_MEASURES_OTHER;
+}
+
+/* Where the selected columns differ in unit, the dimension of the first that has one. */
+static pc_dimension common_dimension(const pc_columns *columns) {
+    const pc_column *first = NULL;
+    pc_dimension dimension = PC_MEASURES_OTHER;
+    bool differ = false;
+    PC_EACH (column, *columns) {
+        if (!column->selected) continue;
+        if (!first) first = column;
+        differ |= !pc_str_equal(column->unit, first->unit);
+        if (dimension == PC_MEASURES_OTHER) dimension = pc_unit_named(column->unit).dimension;
+    }
+    return differ ? dimension : PC_MEASURES_OTHER;
+}
+
+/* A count of samples stands for one period each. A count of allocated objects does not. */
+static int64_t factor_to(pc_dimension dimension, const pc_batch *batch, const pc_profile *profile,
+                         const pc_column *column) {
+    pc_unit unit = pc_unit_named(column->unit), period = pc_unit_named(batch->strings.at[profile->period_type.unit]);
+    if (unit.dimension != PC_MEASURES_OTHER) return unit.dimension == dimension ? unit.scale : 0;
+    bool counts_periods = dimension == PC_MEASURES_TIME || column->inherits_kind ||
+                          pc_str_equal(column->type, batch->strings.at[profile->period_type.type]);
+    return counts_periods && period.dimension == dimension ? pc_multiply_saturating(profile->period, period.scale) : 0;
+}
+
+static void set_factors(pc_quantity *quantity, const pc_batch *batch, pc_columns *columns,
+                        const pc_selector *selector) {
+    if (selector) pc_columns_select_one(columns, *selector);
+    pc_dimension dimension = selector ? selector->dimension : select_default(columns, batch);
+    if (dimension == PC_MEASURES_OTHER) dimension = common_dimension(columns);
+    const pc_column *first = NULL;
+    for (uint32_t i = 0; i < columns->count; i++) {
+        const pc_column *column = &columns->at[i];
+        if (!column->selected) continue;
+        if (!first) first = column;
+        quantity->factors[i] = dimension == PC_MEASURES_OTHER
+                                   ? pc_str_equal(column->unit, first->unit)
+                                   : factor_to(dimension, batch, &batch->profiles.at[i], column);
+    }
+}
+
+pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const pc_selector *selector, pc_error *err) {
+    quantity->factors = pc_alloc_zeroed(batch->profiles.count, sizeof *quantity->factors);
+    if (!quantity->factors) return pc_fail_nomem(err);
+    pc_columns columns;
+    pc_status status = pc_columns_classify(&columns, batch, (pc_kind_rules){0}, err);
+    if (status == PC_OK) set_factors(quantity, batch, &columns, selector);
+    pc_columns_free(&columns);
+    return status;
+}
+
+void pc_quantity_free(pc_quantity *quantity) {
+    pc_free(quantity->factors);
+    quantity->factors = NULL;
+}
+
+/* The default depends on data yet to come, so all stays but the second view that a recording has of its CPU time. */
+static void select_possible_defaults(pc_columns *columns, const pc_batch *batch) {
+    pc_columns_select_one(columns, PC_CPU_TIME);
+    for (uint32_t i = 0; i < columns->count; i++) {
+        pc_column *column = &columns->at[i];
+        column->selected |=
+            column->kind != PC_KIND_CPU ||
+            pc_str_equal(column->type, default_type_of(pc_profile_scope(batch, &batch->profiles.at[i])));
+    }
+}
+
+static bool is_selected(const void *columns, uint32_t profile) {
+    return ((const pc_columns *)columns)->at[profile].selected;
+}
+
+static pc_status keep_selected(const pc_batch *batch, const pc_columns *columns, pc_batch **out, pc_error *err) {
+    pc_builder builder;
+    if (pc_builder_start_edit(&builder, batch, err) == PC_OK)
+        pc_builder_filter_profiles(&builder, is_selected, columns);
+    return pc_builder_finish(&builder, out, err);
+}
+
+pc_status pc_quantity_extract(const pc_batch *batch, const pc_selector *selector, pc_batch **out, pc_error *err) {
+    pc_columns columns;
+    pc_status status = pc_columns_classify(&columns, batch, (pc_kind_rules){0}, err);
+    if (status == PC_OK && selector) pc_columns_select_one(&columns, *selector);
+    if (status == PC_OK && !selector) select_possible_defaults(&columns, batch);
+    if (status == PC_OK) status = keep_selected(batch, &columns, out, err);
+    pc_columns_free(&columns);
+    return status;
+}

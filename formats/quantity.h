@@ -1,0 +1,17 @@
+/* formats/quantity.h: the one quantity that a report shows, and how each profile of a batch adds to it. Threads: any.
+ */
+#pragma once
+
+#include "pprofile/selector.h"
+
+typedef struct {
+    int64_t *factors; /* for each profile, what to multiply its values by; 0 if it has no part in the report */
+} pc_quantity;
+
+/* Without a selector: the recording's default type or the only one there is, else CPU time, else the first type.
+ * Call pc_quantity_free whether or not this succeeds. */
+pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const pc_selector *selector, pc_error *err);
+void pc_quantity_free(pc_quantity *quantity);
+
+/* The batch without the profiles that such a report can never show, whatever joins it later. */
+pc_status pc_quantity_extract(const pc_batch *batch, const pc_selector *selector, pc_batch **out, pc_error *err);

@@ -1,0 +1,51 @@
+#include "formats/report.h"
+
+#include "formats/quantity.h"
+#include "pprofile/merge.h"
+
+pc_status pc_report_part(const pc_batch *batch, const pc_selector *selector, pc_batch **out, pc_error *err) {
+    pc_batch *wanted = NULL;
+    PC_TRY(pc_quantity_extract(batch, selector, &wanted, err));
+    pc_status status = pc_batches_merge(&(const pc_batch *){wanted}, 1, PC_BY_STACK, out, err);
+    pc_batch_release(&wanted);
+    return status;
+}
+
+static void release_parts(pc_report *report) {
+    for (uint32_t i = 0; i < report->parts.count; i++) pc_batch_release(&report->parts.writable[i]);
+    report->parts.count = 0;
+    report->bytes = 0;
+}
+
+static pc_status append(pc_report *report, const pc_batch *part, pc_error *err) {
+    if (!PC_TABLE_PUSH(&report->parts, (pc_batch *)part)) return pc_fail_nomem(err);
+    report->bytes += pc_batch_bytes(pc_batch_retain(part));
+    return PC_OK;
+}
+
+pc_status pc_report_merged(pc_report *report, const pc_batch **out, pc_error *err) {
+    if (report->parts.count != 1) {
+        pc_batch *merged = NULL;
+        PC_TRY(pc_batches_merge((const pc_batch *const *)report->parts.at, report->parts.count, PC_BY_STACK, &merged,
+                                err));
+        release_parts(report); /* which leaves room for this one, if there were any */
+        pc_status status = append(report, merged, err);
+        pc_batch_release(&merged);
+        PC_TRY(status);
+    }
+    *out = report->parts.at[0];
+    return PC_OK;
+}
+
+/* Merging only once the newcomers outweigh the rest keeps the work linear. One that fails is simply tried again. */
+pc_status pc_report_add(pc_report *report, const pc_batch *part, pc_error *err) {
+    PC_TRY(append(report, part, err));
+    const pc_batch *merged;
+    if (report->bytes > 2 * pc_batch_bytes(report->parts.at[0])) pc_report_merged(report, &merged, err);
+    return PC_OK;
+}
+
+void pc_report_free(pc_report *report) {
+    release_parts(report);
+    PC_TABLE_RELEASE(&report->parts);
+}

@@ -1,0 +1,17 @@
+/* net/curl_loop.h: libcurl's multi interface, driven by the loop. Threads: the loop's. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "base/loop.h"
+
+typedef struct {
+    uv_loop_t *loop;
+    CURLM *multi;
+    pc_timer *timer;
+    void (*finished)(CURL *transfer, CURLcode result);
+} pc_curl_loop;
+
+/* `driver` must not move. Call pc_curl_loop_close whether or not this succeeds; it takes a zeroed one too. */
+bool pc_curl_loop_start(pc_curl_loop *driver, uv_loop_t *loop, void (*finished)(CURL *transfer, CURLcode result));
+void pc_curl_loop_close(pc_curl_loop *driver);

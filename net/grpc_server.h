@@ -1,0 +1,45 @@
+/* net/grpc_server.h: unary gRPC calls as bytes, read a few at a time so that senders wait instead of filling memory.
+ * Ownership: a call lives until its reply is given. Threads: the loop's. */
+#pragma once
+
+#include "base/compress.h"
+#include "base/loop.h"
+#include "net/address.h"
+#include "net/headers.h"
+
+typedef struct {
+    uint32_t max_concurrent_streams, max_concurrent_reads, max_waiting_calls, max_header_bytes;
+    pc_duration read_timeout;
+} pc_grpc_server_config;
+
+extern const pc_schema pc_grpc_server_schema;
+
+typedef struct pc_grpc_server pc_grpc_server;
+typedef struct pc_grpc_call pc_grpc_call;
+
+typedef struct {
+    void *context;
+    size_t max_message_bytes;
+    /* The headers are in. A reply now turns the call down unread. */
+    void (*admit)(void *context, pc_grpc_call *call);
+    /* The server turns it down, as PC_INVALID, PC_RETRY or PC_NOMEM. Reply before returning. */
+    void (*refuse)(void *context, pc_grpc_call *call, pc_status status, const pc_error *why);
+    /* Takes over `message`, which is still compressed. Reply once, at any time. */
+    void (*serve)(void *context, pc_grpc_call *call, pc_blob *message, pc_compression compression);
+} pc_grpc_handler;
+
+/* `config` outlives the server. Drain and close `*out` whether or not this succeeds. */
+pc_status pc_grpc_server_start(uv_loop_t *loop, const char *endpoint, const pc_grpc_server_config *config,
+                               pc_grpc_handler handler, pc_grpc_server **out, pc_error *err);
+const char *pc_grpc_server_address(const pc_grpc_server *server);
+
+/* Stops listening, and says whether every call has ended. Call it until they have, and then close. */
+bool pc_grpc_server_drain(pc_grpc_server *server);
+void pc_grpc_server_close(pc_grpc_server **server); /* clears *server; does nothing if it is already NULL */
+
+pc_str pc_grpc_method(const pc_grpc_call *call);
+void pc_grpc_each_header(const pc_grpc_call *call, pc_header_fn *visit, void *context);
+pc_address pc_grpc_peer(const pc_grpc_call *call);
+
+/* Code 0 sends an empty message. `details` is a google.rpc.Status, or empty. Copies what it needs. */
+void pc_grpc_reply(pc_grpc_call *call, unsigned code, const char *message, pc_str details);

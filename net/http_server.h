@@ -1,0 +1,55 @@
+/* net/http_server.h: an HTTP/1.1 server on the loop, which collects each body and lets its handler answer later.
+ * Ownership: a request lives until its reply is given, or, if it is never served, until its peer goes.
+ * Threads: the loop's. */
+#pragma once
+
+#include "base/loop.h"
+#include "net/address.h"
+#include "net/headers.h"
+
+typedef struct {
+    pc_duration read_header_timeout, read_timeout, write_timeout, idle_timeout;
+    uint32_t max_connections, max_header_bytes;
+    bool keep_alives_enabled;
+    pc_headers response_headers;
+} pc_http_server_config;
+
+extern const pc_schema pc_http_server_schema;
+
+typedef struct pc_http_server pc_http_server;
+typedef struct pc_http_request pc_http_request;
+
+typedef struct {
+    void *context;
+    size_t max_body_bytes;
+    /* The headers are in. A reply now turns the request down, and its body is thrown away unbuffered. */
+    void (*admit)(void *context, pc_http_request *request);
+    /* The server turns it down, as PC_INVALID, PC_TOO_LARGE or PC_NOMEM. Reply before returning. */
+    void (*refuse)(void *context, pc_http_request *request, pc_status status, const pc_error *why);
+    /* Takes over `body`. Reply once, at any time. */
+    void (*serve)(void *context, pc_http_request *request, pc_blob *body);
+} pc_http_handler;
+
+/* `config` outlives the server. Close `*out` whether or not this succeeds. */
+pc_status pc_http_server_start(uv_loop_t *loop, const char *endpoint, const pc_http_server_config *config,
+                               pc_http_handler handler, pc_http_server **out, pc_error *err);
+const char *pc_http_server_address(const pc_http_server *server);
+
+/* Stops listening, and says whether every request has ended. Call it until they have, and then close. */
+bool pc_http_server_drain(pc_http_server *server);
+void pc_http_server_close(pc_http_server **server); /* clears *server; does nothing if it is already NULL */
+
+const char *pc_http_method(const pc_http_request *request);
+const char *pc_http_path(const pc_http_request *request);
+const char *pc_http_header(const pc_http_request *request, const char *name); /* "" if absent */
+void pc_http_each_header(const pc_http_request *request, pc_header_fn *visit, void *context);
+pc_address pc_http_peer(const pc_http_request *request);
+
+typedef struct {
+    unsigned status;
+    const char *content_type;
+    pc_str body;
+    pc_header extra; /* if it has a name */
+} pc_http_response;
+
+void pc_http_reply(pc_http_request *request, const pc_http_response *response); /* copies what it needs */

@@ -1,0 +1,67 @@
+/* pipeline/envelope.h: what travels from a receiver to the exporters, and how its fate travels back.
+ * Ownership: an envelope holds a reference to each thing in it. A zeroed one is empty.
+ * Threads: its contents never change and may be shared between threads. A completion is called on the loop. */
+#pragma once
+
+#include "base/compress.h"
+#include "pprofile/batch.h"
+#include "proto/reply.h"
+
+typedef enum { PC_PROFILES, PC_TRACES, PC_METRICS, PC_LOGS } pc_signal;
+
+/* How a request is to be written as bytes. */
+typedef struct {
+    pc_compression compression;
+    int level;
+} pc_form;
+
+typedef struct {
+    pc_blob *bytes;
+    pc_compression compression;
+    size_t plain_bytes; /* its size without compression, once that is known */
+} pc_payload;
+
+/* What a payload that nobody has checked yet must stay within. */
+typedef struct {
+    size_t max_bytes; /* after decompression */
+    uint32_t max_depth;
+} pc_limits;
+
+typedef struct {
+    pc_status status;
+    pc_error error;          /* on success empty, or a backend's warning */
+    pc_code backend_code;    /* if a backend refused */
+    uint64_t retry_after_ms; /* if it said when to come back */
+} pc_outcome;
+
+static inline bool pc_outcome_is_retryable(const pc_outcome *outcome) {
+    return outcome->status == PC_RETRY || outcome->status == PC_NOMEM || outcome->status == PC_IO;
+}
+
+/* Called exactly once, perhaps at once and perhaps much later: after a disk write, an export or a flush. */
+typedef struct {
+    void (*call)(void *context, const pc_outcome *outcome);
+    void *context;
+} pc_completion;
+
+void pc_complete(pc_completion completion, const pc_outcome *outcome);
+void pc_complete_ok(pc_completion completion);
+void pc_complete_nomem(pc_completion completion);
+
+typedef struct {
+    pc_signal signal;
+    pc_blob *metadata;  /* of the request, or NULL; see pipeline/metadata.h */
+    pc_payload payload; /* the data as bytes, */
+    pc_batch *batch;    /* or decoded, or neither for a consumer that only counts */
+    uint64_t samples;   /* once decoded */
+    pc_limits limits;
+    bool awaits_delivery; /* success is to mean exported or stored; otherwise it means taken by every queue */
+    bool is_promised;     /* its sender was already told of success, so it may use the memory reserve */
+    pc_completion completion;
+} pc_envelope;
+
+/* An envelope about the same request, without data or a completion. */
+pc_envelope pc_envelope_like(const pc_envelope *envelope);
+
+void pc_envelope_clear(pc_envelope *envelope); /* releases its contents, and leaves the rest */
+size_t pc_envelope_bytes(const pc_envelope *envelope);

@@ -1,0 +1,81 @@
+#include "pipeline/graph.h"
+
+#include "base/table.h"
+
+typedef struct {
+    pc_graph *graph;
+    size_t pipeline_count;
+    bool failed;
+} building;
+
+static void *allocate(building *b, size_t count, size_t bytes_each) {
+    void *block = pc_arena_alloc(&b->graph->arena, count, bytes_each);
+    b->failed |= !block;
+    return block;
+}
+
+static pc_station *add_station(building *b, const pc_declaration *declared) {
+    pc_station *station = allocate(b, 1, sizeof *station);
+    pc_outlet *outlet = allocate(b, 1, sizeof *outlet);
+    const pc_route **routes = allocate(b, b->pipeline_count, sizeof(pc_route *));
+    void *state = allocate(b, 1, declared->component->state_size);
+    if (b->failed) return NULL;
+    *outlet = (pc_outlet){.owner = &station->stage, .routes.at = routes};
+    station->stage = (pc_stage){declared->component, declared->id, declared->config, state, .outlet = outlet};
+    return b->graph->stations.at[b->graph->stations.count++] = station;
+}
+
+/* Pipelines that name the same receiver or exporter share it. */
+static pc_station *shared_station(building *b, const pc_declaration *declared) {
+    PC_EACH (station, b->graph->stations)
+        if ((*station)->stage.id == declared->id && (*station)->stage.component == declared->component) return *station;
+    return add_station(b, declared);
+}
+
+static void feed(pc_station *source, const pc_route *route) {
+    pc_outlet *outlet = source->stage.outlet;
+    outlet->routes.at[outlet->routes.count++] = route;
+    outlet->sink_count += route->sinks.count;
+}
+
+/* Lays a pipeline from its end, and returns its first route. A processor that holds data ends one route and feeds
+ * the next. */
+static const pc_route *lay_pipeline(building *b, const pc_pipeline *pipeline) {
+    pc_station **sinks = allocate(b, pipeline->exporters.count, sizeof(pc_station *));
+    pc_station **steps = allocate(b, pipeline->processors.count, sizeof(pc_station *));
+    pc_route *route = allocate(b, pipeline->processors.count + 1, sizeof *route);
+    if (b->failed) return NULL;
+    *route = (pc_route){pipeline->signal, .sinks = {sinks, pipeline->exporters.count}};
+    for (size_t i = 0; i < pipeline->exporters.count; i++) sinks[i] = shared_station(b, pipeline->exporters.at[i]);
+    for (size_t i = pipeline->processors.count; i-- > 0;) {
+        steps[i] = add_station(b, pipeline->processors.at[i]);
+        if (b->failed) return NULL;
+        if (steps[i]->stage.component->consume) {
+            feed(steps[i], route);
+            *++route = (pc_route){pipeline->signal, .sinks = {&steps[i], 1}};
+        } else {
+            route->steps = (pc_stations){&steps[i], route->steps.count + 1};
+        }
+    }
+    return route;
+}
+
+bool pc_graph_build(pc_graph *graph, const pc_plan *plan) {
+    building b = {.graph = graph, .pipeline_count = plan->pipelines.count};
+    size_t most = plan->extensions.count;
+    PC_EACH (pipeline, plan->pipelines)
+        most += pipeline->receivers.count + pipeline->processors.count + pipeline->exporters.count;
+    graph->stations.at = allocate(&b, most, sizeof(pc_station *));
+    const pc_route **first_routes = allocate(&b, plan->pipelines.count, sizeof(pc_route *));
+
+    PC_EACH (extension, plan->extensions) add_station(&b, *extension);
+    for (size_t i = 0; i < plan->pipelines.count && !b.failed; i++)
+        first_routes[i] = lay_pipeline(&b, &plan->pipelines.at[i]);
+    for (size_t i = 0; i < plan->pipelines.count && !b.failed; i++) {
+        PC_EACH (declared, plan->pipelines.at[i].receivers) {
+            pc_station *receiver = shared_station(&b, *declared);
+            if (receiver) feed(receiver, first_routes[i]);
+        }
+    }
+    return !b.failed;
+}

@@ -1,0 +1,13 @@
+/* pipeline/metadata.h: what a request said about itself, as one run of bytes that can be shared or stored as it is.
+ * An entry is a name and a value, each after its size as 32 bits, little-endian. Names may repeat. */
+#pragma once
+
+#include "base/buf.h"
+
+#define PC_METADATA_PEER ":peer" /* the sender's address; no header can have this name */
+
+/* `entries` is a pc_buf; the signature is that of a pc_header_fn. */
+void pc_metadata_add(void *entries, pc_str name, pc_str value);
+
+/* Finds the next value of `name`, in any letter case, and moves `entries` past it. */
+bool pc_metadata_find(pc_str *entries, pc_str name, pc_str *value);

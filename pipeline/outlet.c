@@ -1,0 +1,124 @@
+/* One request's way through the pipelines. A worker decodes it, runs every route and prepares it for every sink.
+ * Back on the loop, all the sinks' queues take it, or none does: profiles add up, so a retry must not count twice. */
+#include "pipeline/outlet.h"
+
+#include "base/table.h"
+
+typedef struct {
+    const pc_station *sink;
+    pc_envelope envelope;
+    pc_queue_entry *entry;
+} delivery;
+
+typedef struct {
+    pc_job job;
+    pc_outlet *outlet;
+    pc_envelope envelope;
+    pc_outcome outcome;
+    size_t delivery_count, answers_to_come;
+    delivery deliveries[];
+} journey;
+
+static pc_status prepare(journey *j, const pc_station *sink, pc_parcel *parcel, pc_error *err) {
+    delivery *d = &j->deliveries[j->delivery_count++];
+    *d = (delivery){.sink = sink, .envelope = pc_envelope_like(&parcel->envelope)};
+    return sink->stage.component->prepare ? sink->stage.component->prepare(&sink->stage, parcel, &d->envelope, err)
+                                          : PC_OK;
+}
+
+/* If the step changes the data, `*current` moves from the shared parcel to the route's own. */
+static pc_status apply(const pc_stage *step, pc_parcel **current, pc_parcel *own, pc_error *err) {
+    if (!step->component->apply) return PC_OK;
+    pc_envelope changed = pc_envelope_like(&(*current)->envelope);
+    pc_status status = step->component->apply(step, &(*current)->envelope, &changed, err);
+    if (status == PC_OK && (changed.batch || changed.payload.bytes)) {
+        pc_parcel_free(own);
+        *current = own;
+        status = pc_parcel_open(own, &changed, err);
+    }
+    pc_envelope_clear(&changed);
+    return status;
+}
+
+static pc_status run_route(journey *j, const pc_route *route, pc_parcel *parcel, pc_parcel *own, pc_error *err) {
+    PC_EACH (step, route->steps) {
+        if (parcel->envelope.samples == 0) break;
+        PC_TRY_AT(apply(&(*step)->stage, &parcel, own, err), err, "processor %s", (*step)->stage.id);
+    }
+    if (parcel->envelope.samples == 0) return PC_OK;
+    PC_EACH (sink, route->sinks) PC_TRY_AT(prepare(j, *sink, parcel, err), err, "%s", (*sink)->stage.id);
+    return PC_OK;
+}
+
+static pc_status run_routes(journey *j, pc_error *err) {
+    pc_parcel received;
+    pc_status status = pc_parcel_open(&received, &j->envelope, err);
+    PC_EACH (route, j->outlet->routes) {
+        if (status != PC_OK || (*route)->signal != received.envelope.signal) continue;
+        pc_parcel own = {0};
+        status = run_route(j, *route, &received, &own, err);
+        pc_parcel_free(&own);
+    }
+    pc_parcel_free(&received);
+    return status;
+}
+
+static void work(pc_job *job) {
+    journey *j = PC_CONTAINER_OF(job, journey, job);
+    pc_outcome *outcome = &j->outcome;
+    bool is_intake = !j->envelope.is_promised;
+    if (is_intake) pc_memory_begin_intake();
+    outcome->status = run_routes(j, &outcome->error);
+    if (is_intake && pc_memory_end_intake() && outcome->status == PC_NOMEM)
+        outcome->status = pc_fail(&outcome->error, PC_TOO_LARGE,
+                                  "the request needs more memory than the %zu bytes that the budget has for requests",
+                                  pc_memory_intake_limit());
+    if (outcome->status == PC_OK) *outcome->error.text = '\0';
+}
+
+/* Of several failures the sender hears of one that a retry can mend, if there is one. */
+static void on_answer(void *context, const pc_outcome *outcome) {
+    journey *j = context;
+    if (outcome->status != PC_OK && !pc_outcome_is_retryable(&j->outcome)) j->outcome = *outcome;
+    if (--j->answers_to_come) return;
+    pc_outlet *outlet = j->outlet;
+    if (j->outcome.status != PC_OK)
+        pc_log_limited(&outlet->refusal_log, PC_LOG_WARN, outlet->owner->id, "Refused a request: %s",
+                       j->outcome.error.text);
+    outlet->under_way--;
+    pc_complete(j->envelope.completion, &j->outcome);
+    pc_free(j);
+}
+
+static pc_status reserve_all(journey *j, pc_error *err) {
+    for (delivery *d = j->deliveries; d < j->deliveries + j->delivery_count; d++)
+        PC_TRY_AT(pc_queue_reserve(d->sink->queue, &d->envelope, &d->entry, err), err, "%s", d->sink->stage.id);
+    return PC_OK;
+}
+
+static void hand_over(pc_job *job) {
+    journey *j = PC_CONTAINER_OF(job, journey, job);
+    if (j->outcome.status == PC_OK) j->outcome.status = reserve_all(j, &j->outcome.error);
+    bool is_taken = j->outcome.status == PC_OK;
+    j->answers_to_come = 1 + (is_taken ? j->delivery_count : 0); /* our own comes last, and keeps `j` until then */
+    for (delivery *d = j->deliveries; d < j->deliveries + j->delivery_count; d++) {
+        pc_envelope_clear(&d->envelope);
+        if (is_taken)
+            pc_queue_commit(d->entry, (pc_completion){on_answer, j});
+        else if (d->entry)
+            pc_queue_cancel(d->entry);
+    }
+    pc_complete_ok((pc_completion){on_answer, j});
+}
+
+void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope) {
+    journey *j = pc_alloc(sizeof *j + outlet->sink_count * sizeof *j->deliveries);
+    if (!j) {
+        pc_envelope_clear(&envelope);
+        pc_complete_nomem(envelope.completion);
+        return;
+    }
+    *j = (journey){.job = {.work = work, .done = hand_over}, .outlet = outlet, .envelope = envelope};
+    outlet->under_way++;
+    pc_pool_submit(outlet->owner->workers, &j->job);
+}

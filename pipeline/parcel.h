@@ -1,0 +1,29 @@
+/* pipeline/parcel.h: one version of a request's data on a worker, with each form that it has been put in.
+ * The bytes that it arrived in are among those, so data that nothing changed leaves as it came; and whatever has to
+ * be compacted, encoded or compressed is done once for all who ask.
+ * Ownership: a zeroed parcel is empty. Threads: one at a time. */
+#pragma once
+
+#include "pipeline/envelope.h"
+
+typedef struct {
+    pc_envelope envelope; /* with the batch, and without a payload */
+    pc_batch *compact;    /* that batch compacted, if it needed to be and someone asked */
+    struct pc_encoding {
+        pc_payload payload;
+        int level;
+        bool as_received; /* good for any level */
+    } encodings[8];
+    size_t encoding_count;
+} pc_parcel;
+
+/* Takes the contents of `envelope`, and decodes them if they are bytes. Free the parcel whether or not this succeeds.
+ */
+pc_status pc_parcel_open(pc_parcel *parcel, pc_envelope *envelope, pc_error *err);
+void pc_parcel_free(pc_parcel *parcel);
+
+/* The batch with all that processors removed really gone. It is the parcel's; retain it to keep it. */
+pc_status pc_parcel_batch(pc_parcel *parcel, const pc_batch **out, pc_error *err);
+
+/* Gives `out` the data as an OTLP request, and the number of samples in that. */
+pc_status pc_parcel_encode(pc_parcel *parcel, pc_form form, pc_envelope *out, pc_error *err);

@@ -1,0 +1,60 @@
+/* pipeline/plan.h: a whole configuration, read and checked, with nothing started.
+ * Ownership: all of it lives in the reading's arena. */
+#pragma once
+
+#include "base/log.h"
+#include "pipeline/component.h"
+
+/* Every component that a config may name, then NULL. */
+typedef const pc_component *const *pc_catalogue;
+
+extern const char *const pc_role_names[PC_ROLE_COUNT];    /* "receiver" */
+extern const char *const pc_role_sections[PC_ROLE_COUNT]; /* "receivers" */
+
+typedef struct {
+    const char *id;
+    const pc_component *component;
+    const void *config;
+} pc_declaration;
+
+typedef struct {
+    const pc_declaration **at;
+    size_t count;
+} pc_declarations;
+
+typedef struct {
+    pc_signal signal;
+    pc_declarations receivers, processors, exporters;
+} pc_pipeline;
+
+typedef struct {
+    pc_log_level level;
+    pc_log_encoding encoding;
+} pc_logs_config;
+
+typedef struct {
+    pc_logs_config logs;
+} pc_telemetry_config;
+
+typedef struct {
+    uint32_t workers;
+    pc_duration drain_timeout;
+    pc_telemetry_config telemetry;
+    pc_node *pipelines;
+    pc_texts extensions;
+} pc_service_config;
+
+extern const pc_schema pc_service_schema;
+
+typedef struct {
+    pc_service_config service;
+    pc_declarations declared[PC_ROLE_COUNT];
+    pc_declarations extensions; /* those in use */
+    struct {
+        pc_pipeline *at;
+        size_t count;
+    } pipelines;
+} pc_plan;
+
+/* Fills a zeroed plan from an expanded tree, which becomes the effective config. Mistakes go to the reading. */
+pc_status pc_plan_read(pc_plan *plan, pc_reading *reading, pc_node *root, pc_catalogue catalogue);

@@ -1,0 +1,118 @@
+#include "pprofile/compact.h"
+
+#include "base/number.h"
+#include "base/tuples.h"
+
+/* Merged samples need their timestamps side by side, so one pass groups and counts, and a second fills. */
+typedef struct {
+    pc_builder *builder;
+    pc_sample_grouping grouping;
+    pc_samples merged;
+    pc_tuples identities; /* numbered as the rows of `merged` are */
+    pc_indices groups;    /* for each sample of the sources, its row in `merged` */
+} merger;
+
+static void count_sample(merger *m, pc_importer *importer, const pc_sample *sample) {
+    pc_sample row = {.stack = pc_import_stack(importer, sample->stack)};
+    uint32_t events = 0;
+    if (m->grouping == PC_BY_IDENTITY) {
+        row.attributes = pc_import_attribute_set(importer, sample->attributes);
+        row.link = pc_import_link(importer, sample->link);
+        events = sample->timestamps.count;
+    }
+    bool paired = events && sample->values.count;
+    uint64_t shape = (events > 0) + paired + (row.attributes.count ? 4 : 0);
+    uint32_t group =
+        PC_TUPLE_NUMBER(&m->identities, (uint64_t)row.stack << 32 | row.link, shape << 32 | row.attributes.start);
+    bool stored = !m->identities.failed && (group < m->merged.count || PC_TABLE_PUSH(&m->merged, row));
+    if (!pc_builder_check(m->builder, stored && PC_TABLE_PUSH(&m->groups, group))) return;
+
+    pc_sample *merged = PC_TABLE_EDIT(&m->merged) + group;
+    pc_builder_check(m->builder, !__builtin_add_overflow(merged->timestamps.count, events, &merged->timestamps.count));
+    merged->values.count = paired ? merged->timestamps.count : events == 0;
+}
+
+/* Gives each row its place in the value arrays. `timestamps.count` then starts again, as the mark of what is filled. */
+static void lay_out(merger *m) {
+    pc_batch *batch = m->builder->batch;
+    pc_sample *rows = PC_TABLE_EDIT(&m->merged);
+    size_t values = 0, timestamps = 0;
+    for (uint32_t i = 0; i < m->merged.count; i++) {
+        rows[i].values.start = (uint32_t)(batch->values.count + values);
+        rows[i].timestamps.start = (uint32_t)(batch->timestamps.count + timestamps);
+        values += rows[i].values.count;
+        timestamps += rows[i].timestamps.count;
+        rows[i].timestamps.count = 0;
+    }
+    pc_builder_check(m->builder, PC_TABLE_APPEND(&batch->values, NULL, values) &&
+                                     PC_TABLE_APPEND(&batch->timestamps, NULL, timestamps));
+}
+
+static void fill_sample(merger *m, pc_sample *merged, const pc_batch *source, const pc_sample *sample) {
+    pc_batch *batch = m->builder->batch;
+    if (m->grouping == PC_BY_STACK || sample->timestamps.count == 0) {
+        int64_t *total = PC_TABLE_EDIT(&batch->values) + merged->values.start;
+        *total = pc_add_saturating(*total, pc_sample_total(source, sample));
+        return;
+    }
+    uint32_t filled = merged->timestamps.count;
+    memcpy(PC_TABLE_EDIT(&batch->timestamps) + merged->timestamps.start + filled,
+           source->timestamps.at + sample->timestamps.start, sample->timestamps.count * sizeof(uint64_t));
+    if (sample->values.count)
+        memcpy(PC_TABLE_EDIT(&batch->values) + merged->values.start + filled, source->values.at + sample->values.start,
+               sample->values.count * sizeof(int64_t));
+    merged->timestamps.count += sample->timestamps.count;
+}
+
+static void merge_samples(merger *m, const pc_sample_source *sources, size_t source_count) {
+    size_t count = 0;
+    for (size_t i = 0; i < source_count; i++) count += sources[i].profile->samples.count;
+    if (count == 0) return;
+    bool reserved = PC_TABLE_RESERVE(&m->groups, count) && PC_TABLE_RESERVE(&m->merged, count) &&
+                    PC_TABLE_RESERVE(&m->identities.words, 2 * count) && pc_index_reserve(&m->identities.index, count);
+    if (!pc_builder_check(m->builder, reserved)) return;
+
+    for (size_t i = 0; i < source_count; i++)
+        PC_EACH (sample, sources[i].profile->samples) count_sample(m, sources[i].importer, sample);
+    if (!m->builder->failed) lay_out(m);
+    if (m->builder->failed) return;
+
+    pc_sample *rows = PC_TABLE_EDIT(&m->merged);
+    const uint32_t *group = m->groups.at;
+    for (size_t i = 0; i < source_count; i++)
+        PC_EACH (sample, sources[i].profile->samples)
+            fill_sample(m, &rows[*group++], sources[i].importer->source, sample);
+}
+
+pc_samples pc_import_samples(pc_builder *builder, const pc_sample_source *sources, size_t source_count,
+                             pc_sample_grouping grouping) {
+    merger m = {.builder = builder, .grouping = grouping};
+    merge_samples(&m, sources, source_count);
+    pc_tuples_free(&m.identities);
+    PC_TABLE_RELEASE(&m.groups);
+    return m.merged;
+}
+
+static pc_status import_all(pc_builder *builder, pc_importer *importer, const pc_batch *batch, pc_error *err) {
+    PC_TRY(pc_builder_start_borrowing(builder, batch, err));
+    PC_TRY(pc_importer_start(importer, builder, batch, err));
+    builder->batch->resources.untyped = pc_table_share(batch->resources.untyped);
+    builder->batch->scopes.untyped = pc_table_share(batch->scopes.untyped);
+    for (uint32_t i = 0; i < batch->profiles.count; i++) {
+        const pc_profile *original = &batch->profiles.at[i];
+        pc_profile profile = pc_import_profile_head(importer, original);
+        profile.samples = pc_import_samples(builder, &(pc_sample_source){importer, original}, 1, PC_BY_IDENTITY);
+        pc_builder_add_profile(builder, profile);
+        PC_TRY(pc_builder_status(builder, err));
+        pc_builder_edit_profile(builder, i)->scope = original->scope;
+    }
+    return PC_OK;
+}
+
+pc_status pc_batch_compact(const pc_batch *batch, pc_batch **out, pc_error *err) {
+    pc_builder builder;
+    pc_importer importer = {0};
+    pc_builder_check(&builder, import_all(&builder, &importer, batch, err) == PC_OK);
+    pc_importer_free(&importer);
+    return pc_builder_finish(&builder, out, err);
+}

@@ -1,0 +1,119 @@
+#include "pprofile/import.h"
+
+#include "base/memory.h"
+
+pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc_batch *source, pc_error *err) {
+    size_t rows = (size_t)source->strings.count + source->attributes.count + source->functions.count +
+                  source->mappings.count + source->locations.count + source->stacks.count + source->links.count;
+    *importer = (pc_importer){.builder = builder, .source = source, .strings = pc_alloc_zeroed(rows, sizeof(uint32_t))};
+    if (!importer->strings) return pc_fail_nomem(err);
+    importer->attributes = importer->strings + source->strings.count;
+    importer->functions = importer->attributes + source->attributes.count;
+    importer->mappings = importer->functions + source->functions.count;
+    importer->locations = importer->mappings + source->mappings.count;
+    importer->stacks = importer->locations + source->locations.count;
+    importer->links = importer->stacks + source->stacks.count;
+    return PC_OK;
+}
+
+void pc_importer_free(pc_importer *importer) {
+    pc_free(importer->strings);
+    PC_TABLE_RELEASE(&importer->attribute_list);
+    PC_TABLE_RELEASE(&importer->location_list);
+    PC_TABLE_RELEASE(&importer->line_list);
+    *importer = (pc_importer){0};
+}
+
+/* Row 0 is row 0 everywhere. A repeat of the zero value is looked up anew each time, which is cheap: it is empty. */
+static bool is_settled(const pc_importer *importer, const uint32_t *known, uint32_t row) {
+    return known[row] || row == 0 || importer->builder->failed;
+}
+
+uint32_t pc_import_string(pc_importer *importer, uint32_t string) {
+    if (is_settled(importer, importer->strings, string)) return importer->strings[string];
+    return importer->strings[string] = pc_intern_string(importer->builder, importer->source->strings.at[string]);
+}
+
+static uint32_t import_attribute(pc_importer *importer, uint32_t attribute) {
+    if (is_settled(importer, importer->attributes, attribute)) return importer->attributes[attribute];
+    pc_attribute row = importer->source->attributes.at[attribute];
+    row.key = pc_import_string(importer, row.key);
+    row.unit = pc_import_string(importer, row.unit);
+    return importer->attributes[attribute] = pc_intern_attribute(importer->builder, row);
+}
+
+static pc_index_list import_each(pc_importer *importer, pc_index_list list, uint32_t (*import)(pc_importer *, uint32_t),
+                                 pc_indices *scratch) {
+    if (!pc_builder_check(importer->builder, PC_TABLE_RESERVE(scratch, list.count))) return (pc_index_list){0};
+    uint32_t *imported = PC_TABLE_EDIT(scratch);
+    for (uint32_t i = 0; i < list.count; i++) imported[i] = import(importer, list.at[i]);
+    return (pc_index_list){imported, list.count};
+}
+
+pc_span pc_import_attribute_set(pc_importer *importer, pc_span attributes) {
+    if (attributes.count == 0) return (pc_span){0};
+    pc_index_list list = pc_attributes_in(importer->source, attributes);
+    list = import_each(importer, list, import_attribute, &importer->attribute_list);
+    return pc_intern_attribute_set(importer->builder, list);
+}
+
+uint32_t pc_import_function(pc_importer *importer, uint32_t function) {
+    if (is_settled(importer, importer->functions, function)) return importer->functions[function];
+    pc_function row = importer->source->functions.at[function];
+    row.name = pc_import_string(importer, row.name);
+    row.system_name = pc_import_string(importer, row.system_name);
+    row.filename = pc_import_string(importer, row.filename);
+    return importer->functions[function] = pc_intern_function(importer->builder, row);
+}
+
+uint32_t pc_import_mapping(pc_importer *importer, uint32_t mapping) {
+    if (is_settled(importer, importer->mappings, mapping)) return importer->mappings[mapping];
+    pc_mapping row = importer->source->mappings.at[mapping];
+    row.filename = pc_import_string(importer, row.filename);
+    row.attributes = pc_import_attribute_set(importer, row.attributes);
+    return importer->mappings[mapping] = pc_intern_mapping(importer->builder, row);
+}
+
+uint32_t pc_import_location(pc_importer *importer, uint32_t location) {
+    if (is_settled(importer, importer->locations, location)) return importer->locations[location];
+    pc_location row = importer->source->locations.at[location];
+    row.mapping = pc_import_mapping(importer, row.mapping);
+    row.attributes = pc_import_attribute_set(importer, row.attributes);
+
+    pc_line_list lines = pc_location_lines(importer->source, &row);
+    importer->line_list.count = 0;
+    PC_EACH (original, lines) {
+        pc_line line = *original;
+        line.function = pc_import_function(importer, line.function);
+        pc_builder_check(importer->builder, PC_TABLE_PUSH(&importer->line_list, line));
+    }
+    lines = PC_ALL_ROWS(pc_line_list, importer->line_list);
+    return importer->locations[location] = pc_intern_location(importer->builder, row, lines);
+}
+
+uint32_t pc_import_stack(pc_importer *importer, uint32_t stack) {
+    if (is_settled(importer, importer->stacks, stack)) return importer->stacks[stack];
+    pc_index_list list = pc_stack_locations(importer->source, stack);
+    list = import_each(importer, list, pc_import_location, &importer->location_list);
+    return importer->stacks[stack] = pc_intern_stack(importer->builder, list);
+}
+
+uint32_t pc_import_link(pc_importer *importer, uint32_t link) {
+    if (is_settled(importer, importer->links, link)) return importer->links[link];
+    return importer->links[link] = pc_intern_link(importer->builder, importer->source->links.at[link]);
+}
+
+static pc_quantity_type import_type(pc_importer *importer, pc_quantity_type type) {
+    type.type = pc_import_string(importer, type.type);
+    type.unit = pc_import_string(importer, type.unit);
+    return type;
+}
+
+pc_profile pc_import_profile_head(pc_importer *importer, const pc_profile *profile) {
+    pc_profile head = *profile;
+    head.sample_type = import_type(importer, head.sample_type);
+    head.period_type = import_type(importer, head.period_type);
+    head.attributes = pc_import_attribute_set(importer, head.attributes);
+    head.samples = (pc_samples){0};
+    return head;
+}

@@ -1,0 +1,220 @@
+/* The builder's dictionary. Every table works alike: describe the wanted row as an identity, and look that up. */
+#include "pprofile/builder.h"
+
+#include <stdlib.h>
+
+/* What makes two rows of one table equal. Unused parts stay zero. */
+typedef struct {
+    uint64_t numbers[4];
+    pc_str content, attributes;
+    const pc_value *value;
+} identity;
+
+typedef identity identity_fn(const pc_builder *builder, uint32_t row);
+
+#define BYTES_OF(list) ((pc_str){(const char *)(list).at, (list).count * sizeof *(list).at})
+#define SPECIALISED static inline __attribute__((always_inline)) /* each table pays only for the parts it has */
+
+SPECIALISED uint64_t hash_of(const identity *id) {
+    bool has_numbers = id->numbers[0] | id->numbers[1] | id->numbers[2] | id->numbers[3];
+    uint64_t hash = has_numbers ? pc_hash(0, id->numbers, sizeof id->numbers) : 0;
+    if (id->content.size) hash = pc_hash(hash, id->content.at, id->content.size);
+    if (id->attributes.size) hash = pc_hash(hash, id->attributes.at, id->attributes.size);
+    return id->value ? pc_value_hash(hash, id->value) : hash;
+}
+
+SPECIALISED bool equal(const identity *a, const identity *b) {
+    return memcmp(a->numbers, b->numbers, sizeof a->numbers) == 0 && pc_str_equal(a->content, b->content) &&
+           pc_str_equal(a->attributes, b->attributes) && (!a->value || pc_value_equal(a->value, b->value));
+}
+
+/* The row with this identity. If there is none, it is entered as the next row, which the finder is yet to see. */
+SPECIALISED uint32_t find_or_enter(pc_builder *builder, pc_row_finder *finder, identity_fn *at, identity wanted) {
+    uint64_t hash = hash_of(&wanted);
+    pc_probe probe = pc_index_probe(&finder->index, hash);
+    while (pc_probe_next(&probe)) {
+        identity candidate = at(builder, probe.row);
+        if (equal(&wanted, &candidate)) return probe.row;
+    }
+    pc_builder_check(builder, pc_index_add(&finder->index, hash, finder->rows_seen));
+    return finder->rows_seen;
+}
+
+/* True if the caller is to append the row. Rows that the builder did not make are indexed only now, when needed. */
+SPECIALISED bool is_new(pc_builder *builder, pc_row_finder *finder, identity_fn *at, uint32_t count, identity wanted,
+                        uint32_t *row) {
+    *row = 0;
+    if (finder->rows_seen < count) pc_builder_check(builder, pc_index_reserve(&finder->index, count));
+    if (builder->failed) return false;
+    for (; finder->rows_seen < count; finder->rows_seen++)
+        find_or_enter(builder, finder, at, at(builder, finder->rows_seen));
+    *row = find_or_enter(builder, finder, at, wanted);
+    if (*row < count) return false;
+    finder->rows_seen++;
+    return true;
+}
+
+static uint32_t appended(pc_builder *builder, uint32_t row, bool success) {
+    return pc_builder_check(builder, success) ? row : 0;
+}
+
+static identity string_at(const pc_builder *builder, uint32_t row) {
+    return (identity){.content = builder->batch->strings.at[row]};
+}
+
+uint32_t pc_intern_string(pc_builder *builder, pc_str text) {
+    pc_batch *batch = builder->batch;
+    uint32_t row;
+    if (!is_new(builder, &builder->strings, string_at, batch->strings.count, (identity){.content = text}, &row))
+        return row;
+    bool kept = builder->borrows || pc_str_move(&text, &batch->store->arena);
+    return appended(builder, row, kept && PC_TABLE_PUSH(&batch->strings, text));
+}
+
+static identity of_attribute(const pc_attribute *attribute) {
+    return (identity){.numbers = {attribute->key, attribute->unit}, .value = &attribute->value};
+}
+
+static identity attribute_at(const pc_builder *builder, uint32_t row) {
+    return of_attribute(&builder->batch->attributes.at[row]);
+}
+
+uint32_t pc_intern_attribute(pc_builder *builder, pc_attribute attribute) {
+    pc_batch *batch = builder->batch;
+    uint32_t row;
+    if (!is_new(builder, &builder->attributes, attribute_at, batch->attributes.count, of_attribute(&attribute), &row))
+        return row;
+    bool kept = builder->borrows || pc_value_move(&attribute.value, &batch->store->arena);
+    return appended(builder, row, kept && PC_TABLE_PUSH(&batch->attributes, attribute));
+}
+
+uint32_t pc_intern_pair(pc_builder *builder, pc_pair pair) {
+    return pc_intern_attribute(builder,
+                               (pc_attribute){.key = pc_intern_string(builder, pair.key), .value = pair.value});
+}
+
+static identity of_function(const pc_function *function) {
+    return (identity){
+        .numbers = {function->name, function->system_name, function->filename, (uint64_t)function->start_line}};
+}
+
+static identity function_at(const pc_builder *builder, uint32_t row) {
+    return of_function(&builder->batch->functions.at[row]);
+}
+
+uint32_t pc_intern_function(pc_builder *builder, pc_function function) {
+    pc_batch *batch = builder->batch;
+    uint32_t row;
+    if (!is_new(builder, &builder->functions, function_at, batch->functions.count, of_function(&function), &row))
+        return row;
+    return appended(builder, row, PC_TABLE_PUSH(&batch->functions, function));
+}
+
+static identity of_mapping(const pc_batch *batch, const pc_mapping *mapping) {
+    pc_index_list attributes = pc_attributes_in(batch, mapping->attributes);
+    return (identity){
+        .numbers = {mapping->memory_start, mapping->memory_limit, mapping->file_offset, mapping->filename},
+        .attributes = BYTES_OF(attributes)};
+}
+
+static identity mapping_at(const pc_builder *builder, uint32_t row) {
+    return of_mapping(builder->batch, &builder->batch->mappings.at[row]);
+}
+
+uint32_t pc_intern_mapping(pc_builder *builder, pc_mapping mapping) {
+    pc_batch *batch = builder->batch;
+    uint32_t row;
+    if (!is_new(builder, &builder->mappings, mapping_at, batch->mappings.count, of_mapping(batch, &mapping), &row))
+        return row;
+    return appended(builder, row, PC_TABLE_PUSH(&batch->mappings, mapping));
+}
+
+static identity of_location(const pc_batch *batch, const pc_location *location, pc_line_list lines) {
+    pc_index_list attributes = pc_attributes_in(batch, location->attributes);
+    return (identity){.numbers = {location->address, location->mapping},
+                      .content = BYTES_OF(lines),
+                      .attributes = BYTES_OF(attributes)};
+}
+
+static identity location_at(const pc_builder *builder, uint32_t row) {
+    const pc_location *location = &builder->batch->locations.at[row];
+    return of_location(builder->batch, location, pc_location_lines(builder->batch, location));
+}
+
+uint32_t pc_intern_location(pc_builder *builder, pc_location location, pc_line_list lines) {
+    pc_batch *batch = builder->batch;
+    identity wanted = of_location(batch, &location, lines);
+    uint32_t row;
+    if (!is_new(builder, &builder->locations, location_at, batch->locations.count, wanted, &row)) return row;
+    location.lines = (pc_span){batch->lines.count, lines.count};
+    bool kept = PC_TABLE_APPEND(&batch->lines, lines.at, lines.count);
+    return appended(builder, row, kept && PC_TABLE_PUSH(&batch->locations, location));
+}
+
+static identity stack_at(const pc_builder *builder, uint32_t row) {
+    pc_index_list locations = pc_stack_locations(builder->batch, row);
+    return (identity){.content = BYTES_OF(locations)};
+}
+
+uint32_t pc_intern_stack(pc_builder *builder, pc_index_list locations) {
+    pc_batch *batch = builder->batch;
+    identity wanted = {.content = BYTES_OF(locations)};
+    uint32_t row;
+    if (!is_new(builder, &builder->stacks, stack_at, batch->stacks.count, wanted, &row)) return row;
+    pc_span stack = {batch->location_indices.count, locations.count};
+    bool kept = PC_TABLE_APPEND(&batch->location_indices, locations.at, locations.count);
+    return appended(builder, row, kept && PC_TABLE_PUSH(&batch->stacks, stack));
+}
+
+static identity of_link(const pc_link *link) {
+    return (identity){.content = {(const char *)link, sizeof *link}};
+}
+
+static identity link_at(const pc_builder *builder, uint32_t row) {
+    return of_link(&builder->batch->links.at[row]);
+}
+
+uint32_t pc_intern_link(pc_builder *builder, pc_link link) {
+    uint32_t row;
+    if (!is_new(builder, &builder->links, link_at, builder->batch->links.count, of_link(&link), &row)) return row;
+    return appended(builder, row, PC_TABLE_PUSH(&builder->batch->links, link));
+}
+
+static int compare_indices(const void *a, const void *b) {
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* Nearly every set has a handful of members, where qsort's calls would cost more than all the rest of interning. */
+static void sort_indices(uint32_t *indices, uint32_t count) {
+    if (count > 16) {
+        qsort(indices, count, sizeof *indices, compare_indices);
+        return;
+    }
+    for (uint32_t i = 1; i < count; i++) {
+        uint32_t moving = indices[i], to = i;
+        for (; to > 0 && indices[to - 1] > moving; to--) indices[to] = indices[to - 1];
+        indices[to] = moving;
+    }
+}
+
+static identity attribute_set_at(const pc_builder *builder, uint32_t row) {
+    pc_index_list attributes = pc_attributes_in(builder->batch, builder->sets.at[row]);
+    return (identity){.attributes = BYTES_OF(attributes)};
+}
+
+pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes) {
+    pc_indices *sorted = &builder->sorted, *pool = &builder->batch->attribute_indices;
+    sorted->count = 0;
+    if (attributes.count == 0 || !pc_builder_check(builder, PC_TABLE_APPEND(sorted, attributes.at, attributes.count)))
+        return (pc_span){0};
+    sort_indices(PC_TABLE_EDIT(sorted), sorted->count);
+
+    identity wanted = {.attributes = BYTES_OF(*sorted)};
+    uint32_t row;
+    if (is_new(builder, &builder->attribute_sets, attribute_set_at, builder->sets.count, wanted, &row)) {
+        pc_span set = {pool->count, sorted->count};
+        pc_builder_check(builder, PC_TABLE_APPEND(pool, sorted->at, set.count) && PC_TABLE_PUSH(&builder->sets, set));
+    }
+    return builder->failed ? (pc_span){0} : builder->sets.at[row];
+}

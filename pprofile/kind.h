@@ -1,0 +1,61 @@
+/* pprofile/kind.h: what a profile measures, by Google Cloud Profiler's names.
+ * A recording is the profiles with equal resource, scope, time, duration and period: what was one pprof file. Each
+ * sample type in it is a column.
+ * Ownership: columns borrow their text from the batch. Threads: any. */
+#pragma once
+
+#include "pprofile/batch.h"
+
+typedef enum {
+    PC_KIND_UNSPECIFIED,
+    PC_KIND_CPU,
+    PC_KIND_WALL,
+    PC_KIND_HEAP,
+    PC_KIND_THREADS,
+    PC_KIND_CONTENTION,
+    PC_KIND_PEAK_HEAP,
+    PC_KIND_HEAP_ALLOC,
+} pc_kind;
+
+extern const char *const pc_kind_names[]; /* in the order of the enum, then NULL */
+
+/* An operator's word on a type, which beats the built-in table. The first rule that fits counts. */
+typedef struct {
+    pc_str literal;
+    pc_kind kind;
+} pc_kind_rule;
+
+typedef struct {
+    const pc_kind_rule *at;
+    size_t count;
+} pc_kind_rules;
+
+typedef struct {
+    pc_str type, unit;
+    pc_kind kind;
+    bool inherits_kind; /* a bare count of samples, which means what the rest of its recording does */
+    uint32_t recording; /* the index of the recording's first profile */
+    uint32_t pick;      /* scratch space, in that first profile's column */
+    bool selected;      /* see pprofile/selector.h */
+} pc_column;
+
+typedef struct {
+    pc_column *at; /* one for each profile */
+    uint32_t count;
+} pc_columns;
+
+/* Call pc_columns_free whether or not this succeeds. */
+pc_status pc_columns_classify(pc_columns *columns, const pc_batch *batch, pc_kind_rules rules, pc_error *err);
+void pc_columns_free(pc_columns *columns);
+
+/* `literal` is `type` or `type/unit`, in any letter case, with `*` as a wildcard. */
+bool pc_column_fits(const pc_column *column, pc_str literal);
+
+typedef enum { PC_MEASURES_OTHER, PC_MEASURES_TIME, PC_MEASURES_BYTES } pc_dimension;
+
+typedef struct {
+    pc_dimension dimension;
+    int64_t scale; /* to nanoseconds or bytes */
+} pc_unit;
+
+pc_unit pc_unit_named(pc_str name);

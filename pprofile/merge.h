@@ -1,0 +1,12 @@
+/* pprofile/merge.h: many batches as one, with one profile for each stream: equal resource, scope, sample type, period
+ * and attribute set. Threads: any.
+ *
+ * The profiles of a stream add up, unless they are snapshots: of `heap` and `threads` the latest counts, and of
+ * `peak_heap` the largest. Profiles of equal time are pieces of one snapshot, and add. */
+#pragma once
+
+#include "pprofile/compact.h"
+
+/* The result is compact, and keeps nothing of the inputs alive. */
+pc_status pc_batches_merge(const pc_batch *const *inputs, size_t input_count, pc_sample_grouping grouping,
+                           pc_batch **out, pc_error *err);

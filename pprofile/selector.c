@@ -1,0 +1,51 @@
+#include "pprofile/selector.h"
+
+#define NONE UINT32_MAX
+
+const char *const pc_metric_names[] = {"cpu_time", "allocation_bytes", NULL};
+
+pc_selector pc_selector_parse(pc_str text) {
+    const pc_selector metrics[] = {PC_CPU_TIME, PC_ALLOCATION_BYTES};
+    for (size_t i = 0; i < PC_COUNT(metrics); i++)
+        if (pc_str_equal_any_case(text, pc_str_of(pc_metric_names[i]))) return metrics[i];
+    for (pc_kind kind = 0; pc_kind_names[kind]; kind++)
+        if (pc_str_equal_any_case(text, pc_str_of(pc_kind_names[kind]))) return (pc_selector){.kind = kind};
+    return (pc_selector){.literal = text};
+}
+
+static bool select_all(pc_columns *columns, pc_selector selector) {
+    bool any = false;
+    PC_EACH (column, *columns) {
+        column->selected =
+            selector.literal.size ? pc_column_fits(column, selector.literal) : column->kind == selector.kind;
+        any |= column->selected;
+    }
+    return any;
+}
+
+/* A unit says more than a count, and a count of something more than a count of samples. */
+static int merit(const pc_column *column) {
+    return pc_unit_named(column->unit).dimension != PC_MEASURES_OTHER ? 2 : !column->inherits_kind;
+}
+
+bool pc_columns_select_one(pc_columns *columns, pc_selector selector) {
+    if (!select_all(columns, selector)) return false;
+    for (uint32_t i = 0; i < columns->count; i++) {
+        const pc_column *column = &columns->at[i];
+        uint32_t *best = &columns->at[column->recording].pick;
+        if (column->recording == i) *best = NONE;
+        if (column->selected && (*best == NONE || merit(column) > merit(&columns->at[*best]))) *best = i;
+    }
+    /* A column may come in several profiles, such as the pieces of a request that was split. */
+    PC_EACH (column, *columns) {
+        if (!column->selected) continue;
+        const pc_column *best = &columns->at[columns->at[column->recording].pick];
+        column->selected = pc_str_equal(column->type, best->type) && pc_str_equal(column->unit, best->unit);
+    }
+    return true;
+}
+
+bool pc_columns_select(pc_columns *columns, pc_selector selector) {
+    bool is_metric = selector.dimension != PC_MEASURES_OTHER;
+    return is_metric ? pc_columns_select_one(columns, selector) : select_all(columns, selector);
+}

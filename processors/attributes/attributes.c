@@ -1,0 +1,196 @@
+#include "pipeline/component.h"
+#include "pipeline/profile_options.h"
+#include "processors/attributes/matcher.h"
+
+typedef enum { ON_PROFILE, ON_SAMPLE, ON_LOCATION, ON_MAPPING, CONTEXT_COUNT } context;
+
+typedef struct {
+    struct {
+        context *at;
+        size_t count;
+    } contexts;
+    pc_actions actions;
+    pc_criteria include, exclude;
+    bool edits[CONTEXT_COUNT];
+} attributes_config;
+
+static const pc_option options[] = {
+    {PC_SECTION_LIST(attributes_config, actions, pc_action_schema), .required = true,
+     .doc = "Run in order on each set of attributes."},
+    {PC_LIST_AS(attributes_config, contexts, &pc_choice_option),
+     .choices = PC_NAMES("profile", "sample", "location", "mapping"), .preset = "[profile, sample, location, mapping]",
+     .doc = "Whose attributes to edit. A new key with a fixed value goes to the first."},
+    {PC_SECTION(attributes_config, include, pc_criteria_schema), .presence = PC_IF_NOT_NULL,
+     .doc = "Edits only what matches."},
+    {PC_SECTION(attributes_config, exclude, pc_criteria_schema), .presence = PC_IF_NOT_NULL,
+     .doc = "Leaves alone what matches."},
+    {0},
+};
+
+static pc_status check(void *settings, const pc_check *check) {
+    attributes_config *config = settings;
+    PC_EACH (each, config->contexts) config->edits[*each] = true;
+    return config->contexts.count ? PC_OK : pc_check_fail(check, "contexts", "needs at least one entry");
+}
+
+typedef struct {
+    const attributes_config *config;
+    const pc_batch *in;
+    pc_builder out;
+    pc_attribute_editor editor;
+    pc_matcher include, exclude;
+    pc_indices mappings, locations, stacks; /* the edited copy of each, where some samples are to keep the original */
+    pc_indices frames;
+    bool changed;
+} editing;
+
+/* Leaves `e->editor.changed` saying whether `*attributes` is new. */
+static pc_status edit_set(editing *e, context where, pc_span *attributes, pc_error *err) {
+    e->editor.changed = false;
+    if (!e->config->edits[where]) return PC_OK;
+    PC_TRY(pc_attribute_editor_apply(&e->editor, pc_attributes_in(e->in, *attributes),
+                                     where == e->config->contexts.at[0], err));
+    if (e->editor.changed) *attributes = pc_intern_attribute_set(&e->out, PC_ALL_ROWS(pc_index_list, e->editor.list));
+    e->changed |= e->editor.changed;
+    return PC_OK;
+}
+
+/* Without criteria every sample gets the edit, so rows are rewritten where they are and the stacks stay shared. */
+static pc_status edit_code_in_place(editing *e, pc_error *err) {
+    pc_batch *out = e->out.batch;
+    for (uint32_t i = 1; i < e->in->mappings.count; i++) {
+        pc_span attributes = e->in->mappings.at[i].attributes;
+        PC_TRY(edit_set(e, ON_MAPPING, &attributes, err));
+        if (e->editor.changed && pc_builder_check(&e->out, PC_TABLE_RESERVE(&out->mappings, 0)))
+            out->mappings.writable[i].attributes = attributes;
+    }
+    for (uint32_t i = 1; i < e->in->locations.count; i++) {
+        pc_span attributes = e->in->locations.at[i].attributes;
+        PC_TRY(edit_set(e, ON_LOCATION, &attributes, err));
+        if (e->editor.changed && pc_builder_check(&e->out, PC_TABLE_RESERVE(&out->locations, 0)))
+            out->locations.writable[i].attributes = attributes;
+    }
+    return PC_OK;
+}
+
+static uint32_t copy_stack(editing *e, uint32_t stack) {
+    pc_index_list locations = pc_stack_locations(e->in, stack);
+    bool differs = false;
+    e->frames.count = 0;
+    PC_EACH (location, locations) {
+        differs |= e->locations.at[*location] != *location;
+        pc_builder_check(&e->out, PC_TABLE_PUSH(&e->frames, e->locations.at[*location]));
+    }
+    return differs ? pc_intern_stack(&e->out, PC_ALL_ROWS(pc_index_list, e->frames)) : stack;
+}
+
+/* With criteria, samples that are edited and samples that are not may share a location. So the edit goes to a copy. */
+static pc_status edit_copies_of_code(editing *e, pc_error *err) {
+    const pc_batch *in = e->in;
+    if (!PC_TABLE_APPEND(&e->mappings, NULL, in->mappings.count) ||
+        !PC_TABLE_APPEND(&e->locations, NULL, in->locations.count) ||
+        !PC_TABLE_APPEND(&e->stacks, NULL, in->stacks.count))
+        return pc_fail_nomem(err);
+    bool changed_before = e->changed; /* a copy is no change until a sample uses it */
+    for (uint32_t i = 1; i < in->mappings.count; i++) {
+        pc_mapping mapping = in->mappings.at[i];
+        PC_TRY(edit_set(e, ON_MAPPING, &mapping.attributes, err));
+        e->mappings.writable[i] = e->editor.changed ? pc_intern_mapping(&e->out, mapping) : i;
+    }
+    for (uint32_t i = 1; i < in->locations.count; i++) {
+        pc_location location = in->locations.at[i];
+        PC_TRY(edit_set(e, ON_LOCATION, &location.attributes, err));
+        location.mapping = e->mappings.at[location.mapping];
+        bool differs = e->editor.changed || location.mapping != in->locations.at[i].mapping;
+        e->locations.writable[i] =
+            differs ? pc_intern_location(&e->out, location, pc_location_lines(in, &location)) : i;
+    }
+    for (uint32_t i = 1; i < in->stacks.count; i++) e->stacks.writable[i] = copy_stack(e, i);
+    e->changed = changed_before;
+    return PC_OK;
+}
+
+typedef struct {
+    uint64_t for_include, for_exclude;
+} evidence;
+
+static evidence add_evidence(const editing *e, evidence so_far, pc_span attributes) {
+    return (evidence){so_far.for_include | pc_matcher_evidence(&e->include, attributes),
+                      so_far.for_exclude | pc_matcher_evidence(&e->exclude, attributes)};
+}
+
+static bool is_chosen(const editing *e, const pc_profile *profile, evidence found) {
+    return (!e->config->include.is_given || pc_matcher_matches(&e->include, profile, found.for_include)) &&
+           !pc_matcher_matches(&e->exclude, profile, found.for_exclude);
+}
+
+static pc_status edit_profile(editing *e, uint32_t index, pc_error *err) {
+    const pc_profile *profile = &e->in->profiles.at[index];
+    evidence of_profile = add_evidence(e, (evidence){0}, profile->attributes);
+    if (is_chosen(e, profile, of_profile))
+        PC_TRY(edit_set(e, ON_PROFILE, &pc_builder_edit_profile(&e->out, index)->attributes, err));
+
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        pc_sample sample = profile->samples.at[i];
+        if (!is_chosen(e, profile, add_evidence(e, of_profile, sample.attributes))) continue;
+        PC_TRY(edit_set(e, ON_SAMPLE, &sample.attributes, err));
+        if (e->stacks.count) sample.stack = e->stacks.at[sample.stack];
+        if (!e->editor.changed && sample.stack == profile->samples.at[i].stack) continue;
+        pc_sample *samples = pc_builder_edit_samples(&e->out, index);
+        if (!samples) return pc_fail_nomem(err);
+        samples[i] = sample;
+        e->changed = true;
+    }
+    return PC_OK;
+}
+
+/* What nothing refers to would leave with the bytes of an unchanged request, so a match anywhere counts as a change. */
+static pc_status look_for_orphans(editing *e, pc_error *err) {
+    for (uint32_t i = 1; i < e->in->attributes.count && !e->changed; i++) {
+        PC_TRY(pc_attribute_editor_apply(&e->editor, (pc_index_list){&i, 1}, false, err));
+        e->changed = e->editor.changed;
+    }
+    PC_EACH (action, e->config->actions) {
+        if (action->action != PC_ACTION_DELETE || !action->key) continue;
+        pc_str key = pc_str_of(action->key);
+        for (uint32_t i = 1; i < e->in->strings.count && !e->changed; i++)
+            e->changed = pc_str_equal(e->in->strings.at[i], key);
+    }
+    return PC_OK;
+}
+
+static pc_status edit(editing *e, pc_error *err) {
+    const attributes_config *config = e->config;
+    PC_TRY(pc_builder_start_edit(&e->out, e->in, err));
+    PC_TRY(pc_attribute_editor_start(&e->editor, &e->out, config->actions, err));
+    PC_TRY(pc_matcher_start(&e->include, &config->include, e->in, err));
+    PC_TRY(pc_matcher_start(&e->exclude, &config->exclude, e->in, err));
+    if (config->edits[ON_LOCATION] || config->edits[ON_MAPPING])
+        PC_TRY(config->include.is_given || config->exclude.is_given ? edit_copies_of_code(e, err)
+                                                                    : edit_code_in_place(e, err));
+    for (uint32_t i = 0; i < e->in->profiles.count; i++) PC_TRY(edit_profile(e, i, err));
+    if (!pc_actions_can_redact(config->actions)) return PC_OK;
+    e->changed |= pc_builder_drop_original_payloads(&e->out);
+    return look_for_orphans(e, err);
+}
+
+static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err) {
+    editing e = {.config = stage->config, .in = in->batch};
+    pc_status status = edit(&e, err);
+    pc_attribute_editor_free(&e.editor);
+    pc_matcher_free(&e.include);
+    pc_matcher_free(&e.exclude);
+    PC_TABLE_RELEASE(&e.mappings);
+    PC_TABLE_RELEASE(&e.locations);
+    PC_TABLE_RELEASE(&e.stacks);
+    PC_TABLE_RELEASE(&e.frames);
+    return pc_builder_finish_edit(&e.out, status, e.changed, &out->batch, err);
+}
+
+const pc_component pc_attributes_processor = {
+    .role = PC_PROCESSOR,
+    .name = "attributes",
+    .doc = "Edits the attributes of profiles, samples, locations and mappings.",
+    .schema = {.options = options, .size = sizeof(attributes_config), .check = check},
+    .apply = apply,
+};

@@ -1,0 +1,121 @@
+/* What becomes of one frame, wherever it is. Nothing here looks at other frames. */
+#include "processors/fold/fold.h"
+
+#define IS_FOLDED_KEY "pprof.location.is_folded"
+
+static pc_status test_any(pc_patterns patterns, pc_str name, bool *matched, pc_error *err) {
+    for (size_t i = 0; i < patterns.count && !*matched; i++) PC_TRY(pc_regex_test(patterns.at[i], name, matched, err));
+    return PC_OK;
+}
+
+/* Each rule sees what the one before it left. */
+static pc_status apply_renames(pc_folding *f, pc_str *name, bool *is_renamed, pc_error *err) {
+    PC_EACH (rule, f->config->rename) {
+        bool matched = false;
+        f->renamed.size = 0;
+        PC_TRY(pc_regex_replace(rule->pattern, *name, rule->replacement, &f->renamed, &matched, err));
+        if (!matched) continue;
+        pc_buf spare = f->name;
+        f->name = f->renamed;
+        f->renamed = spare;
+        *name = pc_buf_str(&f->name);
+        *is_renamed = true;
+    }
+    return PC_OK;
+}
+
+static pc_status judge(pc_folding *f, uint32_t string, pc_name_verdict *verdict, pc_error *err) {
+    pc_str name = f->in->strings.at[string];
+    if (name.size == 0) return PC_OK;
+    PC_TRY(apply_renames(f, &name, &verdict->is_renamed, err));
+    verdict->name = verdict->is_renamed ? pc_intern_string(&f->out, name) : pc_import_string(&f->importer, string);
+    PC_TRY(test_any(f->config->prune, name, &verdict->prunes, err));
+    PC_TRY(test_any(f->config->hide, name, &verdict->is_hidden, err));
+    for (uint32_t i = 0; i < f->config->collapse.count && !verdict->collapses; i++) {
+        bool matched = false;
+        PC_TRY(pc_regex_test(f->config->collapse.at[i].pattern, name, &matched, err));
+        if (matched) verdict->collapses = i + 1;
+    }
+    f->changed |= verdict->is_renamed || verdict->prunes || verdict->is_hidden || verdict->collapses;
+    return PC_OK;
+}
+
+pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_name_verdict *out, pc_error *err) {
+    pc_name_verdict *verdict = &f->verdicts.writable[string];
+    if (!verdict->known) PC_TRY(judge(f, string, verdict, err));
+    verdict->known = true;
+    *out = *verdict;
+    return PC_OK;
+}
+
+static pc_span mark_as_folded(pc_folding *f, pc_span attributes) {
+    pc_pair mark = {PC_STR(IS_FOLDED_KEY), {.type = PC_VALUE_BOOL, .boolean = true}};
+    f->indices.count = 0;
+    pc_builder_check(&f->out, PC_TABLE_PUSH(&f->indices, pc_intern_pair(&f->out, mark)));
+    pc_index_list others = pc_attributes_in(f->out.batch, attributes);
+    PC_EACH (other, others)
+        if (!pc_str_equal(pc_attribute_key(f->out.batch, *other), mark.key))
+            pc_builder_check(&f->out, PC_TABLE_PUSH(&f->indices, *other));
+    return pc_intern_attribute_set(&f->out, PC_ALL_ROWS(pc_index_list, f->indices));
+}
+
+static uint32_t without_addresses(pc_folding *f, uint32_t mapping) {
+    const pc_mapping *whole = &f->out.batch->mappings.at[mapping];
+    return pc_intern_mapping(&f->out, (pc_mapping){.filename = whole->filename, .attributes = whole->attributes});
+}
+
+/* A frame that may stand for several symbols keeps only what they share. A named run may span several files too. */
+static pc_function folded_function(pc_folding *f, pc_function function, pc_name_verdict verdict) {
+    const char *run_name = verdict.collapses ? f->config->collapse.at[verdict.collapses - 1].name : NULL;
+    if (run_name) return (pc_function){.name = pc_intern_string(&f->out, pc_str_of(run_name))};
+    return (pc_function){.name = verdict.name, .filename = function.filename};
+}
+
+/* Gives the frame a location of its own. */
+static void set_apart(pc_folding *f, pc_fold_frame *frame, pc_line line) {
+    pc_granularity granularity = f->config->granularity;
+    pc_location location = f->in->locations.at[frame->location];
+    location.mapping = pc_import_mapping(&f->importer, location.mapping);
+    location.attributes = pc_import_attribute_set(&f->importer, location.attributes);
+    line.function = pc_import_function(&f->importer, line.function);
+    pc_function function = f->out.batch->functions.at[line.function];
+
+    bool is_folded = frame->verdict.is_renamed || frame->verdict.collapses;
+    if (is_folded) {
+        function = folded_function(f, function, frame->verdict);
+        location.attributes = mark_as_folded(f, location.attributes);
+    }
+    if (is_folded || granularity >= PC_BY_FUNCTION) line.line = 0;
+    if (is_folded || granularity >= PC_BY_LINE) line.column = 0;
+    if (function.name) { /* without a name, the address is all that tells frames apart */
+        location.address = 0;
+        if (granularity >= PC_BY_LINE) location.mapping = without_addresses(f, location.mapping);
+        if (granularity == PC_BY_FILE && function.filename)
+            function = (pc_function){.name = function.filename, .filename = function.filename};
+    }
+    line.function = pc_intern_function(&f->out, function);
+    frame->alone = pc_intern_location(&f->out, location, (pc_line_list){&line, location.lines.count > 0});
+    frame->identity = function.name ? function.name : (uint64_t)1 << 32 | frame->alone;
+}
+
+static pc_status add_frame(pc_folding *f, uint32_t location, uint32_t line_index, pc_line line, pc_error *err) {
+    pc_fold_frame frame = {.location = location, .line = line_index};
+    PC_TRY(pc_fold_judge_name(f, f->in->functions.at[line.function].name, &frame.verdict, err));
+    frame.stays_inlined =
+        f->config->granularity == PC_BY_ADDRESS && !frame.verdict.is_renamed && !frame.verdict.collapses;
+    frame.identity = frame.verdict.name;
+    if (!frame.stays_inlined || !frame.verdict.name) set_apart(f, &frame, line);
+    return PC_TABLE_PUSH(&f->frames, frame) ? PC_OK : pc_fail_nomem(err);
+}
+
+pc_status pc_fold_frames_of(pc_folding *f, uint32_t location, pc_span *out, pc_error *err) {
+    *out = f->frames_of.at[location];
+    if (out->count) return PC_OK;
+    pc_line_list lines = pc_location_lines(f->in, &f->in->locations.at[location]);
+    out->start = f->frames.count;
+    if (lines.count == 0) PC_TRY(add_frame(f, location, 0, (pc_line){0}, err));
+    for (uint32_t i = lines.count; i-- > 0;) PC_TRY(add_frame(f, location, i, lines.at[i], err));
+    out->count = f->frames.count - out->start;
+    f->frames_of.writable[location] = *out;
+    return PC_OK;
+}

@@ -1,0 +1,70 @@
+#include "pipeline/metadata.h"
+#include "proto/otlp.h"
+#include "receivers/otlp/otlp.h"
+
+static const pc_option options[] = {
+    {PC_FIELD(pc_otlp_grpc_config, enabled), .preset = "true"},
+    {PC_FIELD_AS(pc_otlp_grpc_config, endpoint, &pc_listen_option), .preset = "localhost:4317",
+     .doc = "Port 0 takes a free one, which the log names."},
+    {PC_FIELD(pc_otlp_grpc_config, max_recv_msg_size_mib), .preset = "0", .max = "1048576",
+     .doc = "Before and after decompression; 0 is 64. Never more than a quarter of the memory budget."},
+    {PC_FIELD(pc_otlp_grpc_config, include_metadata), .preset = "false",
+     .doc = "Passes a call's headers down the pipeline."},
+    {PC_INLINE(pc_otlp_grpc_config, server, pc_grpc_server_schema)},
+    {0},
+};
+
+const pc_schema pc_otlp_grpc_schema = {.options = options};
+
+static void send_status(pc_grpc_call *call, const pc_refusal *refusal) {
+    pc_buf details = {0};
+    if (refusal->has_retry_delay) pc_refusal_encode(refusal, &details);
+    pc_grpc_reply(call, refusal->code, refusal->message.text, pc_buf_str(&details));
+    pc_buf_free(&details);
+}
+
+static void refuse(void *receiver, pc_grpc_call *call, pc_status status, const pc_error *why) {
+    pc_refusal refusal = pc_otlp_refuse_early(receiver, status, why);
+    send_status(call, &refusal);
+}
+
+static void admit(void *receiver, pc_grpc_call *call) {
+    pc_str method = pc_grpc_method(call);
+    if (pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD))) return;
+    pc_error why;
+    pc_error_set(&why, "unknown method %.*s; this server takes " PC_OTLP_GRPC_METHOD, PC_STR_ARG(method));
+    pc_refusal refusal = pc_otlp_refuse_early(receiver, PC_INVALID, &why);
+    refusal.code = PC_CODE_UNIMPLEMENTED;
+    send_status(call, &refusal);
+}
+
+static void answer(void *call, const pc_outcome *outcome) {
+    pc_refusal refusal = outcome->status == PC_OK ? (pc_refusal){.code = PC_CODE_OK} : pc_otlp_refusal(outcome);
+    send_status(call, &refusal);
+}
+
+static void serve(void *context, pc_grpc_call *call, pc_blob *message, pc_compression compression) {
+    pc_otlp_state *receiver = context;
+    pc_envelope envelope = {.signal = PC_PROFILES,
+                            .payload = {.bytes = message, .compression = compression},
+                            .limits = receiver->grpc_limits,
+                            .completion = {answer, call}};
+    pc_buf metadata = {0};
+    bool wants_metadata = receiver->config->protocols.grpc.include_metadata;
+    if (wants_metadata) {
+        pc_address peer = pc_grpc_peer(call);
+        pc_metadata_add(&metadata, PC_STR(PC_METADATA_PEER), pc_str_of(peer.text));
+        pc_grpc_each_header(call, pc_metadata_add, &metadata);
+    }
+    pc_otlp_forward(receiver, envelope, wants_metadata ? &metadata : NULL);
+}
+
+pc_status pc_otlp_start_grpc(pc_otlp_state *receiver, pc_error *err) {
+    const pc_otlp_grpc_config *config = &receiver->config->protocols.grpc;
+    receiver->grpc_limits = pc_otlp_limits(receiver, "max_recv_msg_size_mib", config->max_recv_msg_size_mib * PC_MIB);
+    pc_grpc_handler handler = {receiver, receiver->grpc_limits.max_bytes, admit, refuse, serve};
+    PC_TRY(
+        pc_grpc_server_start(receiver->stage->loop, config->endpoint, &config->server, handler, &receiver->grpc, err));
+    pc_log(PC_LOG_INFO, receiver->stage->id, "Listening for gRPC on %s", pc_grpc_server_address(receiver->grpc));
+    return PC_OK;
+}

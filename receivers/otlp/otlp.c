@@ -1,0 +1,101 @@
+#include "receivers/otlp/otlp.h"
+
+#include "base/number.h"
+
+#define USUAL_LIMIT_BYTES (64 * PC_MIB) /* as the OTLP specification advises */
+
+enum { USUAL_RETRY_DELAY_MS = 1000 };
+
+static const pc_option protocol_options[] = {
+    {PC_SECTION(pc_otlp_protocols, grpc, pc_otlp_grpc_schema), .presence = PC_IF_PRESENT,
+     .doc = "On if present, even empty."},
+    {PC_SECTION(pc_otlp_protocols, http, pc_otlp_http_schema), .presence = PC_IF_PRESENT,
+     .doc = "On if present, even empty."},
+    {0},
+};
+
+static const pc_schema protocols_schema = {.options = protocol_options};
+
+static const pc_option options[] = {
+    {PC_SECTION(pc_otlp_config, protocols, protocols_schema)},
+    {PC_FIELD(pc_otlp_config, max_nesting_depth), .preset = "32", .min = "1", .max = "256",
+     .doc = "How deep arrays and maps may nest in an attribute's value."},
+    {PC_UNSUPPORTED("revision"), .choices = PC_NAMES("1.10", "1.11", "auto")},
+    {0},
+};
+
+static pc_status check(void *settings, const pc_check *check) {
+    const pc_otlp_config *config = settings;
+    if (config->protocols.grpc.enabled || config->protocols.http.enabled) return PC_OK;
+    return pc_check_fail(check, "protocols", "needs grpc, http or both");
+}
+
+pc_limits pc_otlp_limits(const pc_otlp_state *receiver, const char *key, uint64_t bytes) {
+    size_t most = pc_memory_limit() / 4;
+    if (bytes > most)
+        pc_log(PC_LOG_WARN, receiver->stage->id, "%s is held to %zu bytes, a quarter of the memory budget", key, most);
+    if (bytes == 0) bytes = USUAL_LIMIT_BYTES;
+    return (pc_limits){PC_MIN(bytes, most), receiver->config->max_nesting_depth};
+}
+
+static pc_code code_of(const pc_outcome *outcome) {
+    if (outcome->backend_code) return outcome->backend_code;
+    if (pc_outcome_is_retryable(outcome)) return PC_CODE_UNAVAILABLE;
+    if (outcome->status == PC_TOO_LARGE) return PC_CODE_RESOURCE_EXHAUSTED;
+    return outcome->status == PC_INVALID ? PC_CODE_INVALID_ARGUMENT : PC_CODE_INTERNAL;
+}
+
+pc_refusal pc_otlp_refusal(const pc_outcome *outcome) {
+    return (pc_refusal){.code = code_of(outcome),
+                        .message = outcome->error,
+                        .has_retry_delay = pc_outcome_is_retryable(outcome),
+                        .retry_delay_ms = outcome->retry_after_ms ? outcome->retry_after_ms : USUAL_RETRY_DELAY_MS};
+}
+
+pc_refusal pc_otlp_refuse_early(pc_otlp_state *receiver, pc_status status, const pc_error *why) {
+    pc_log_limited(&receiver->refusal_log, PC_LOG_WARN, receiver->stage->id, "Refused a request: %s", why->text);
+    return pc_otlp_refusal(&(pc_outcome){.status = status, .error = *why});
+}
+
+void pc_otlp_forward(pc_otlp_state *receiver, pc_envelope envelope, pc_buf *metadata) {
+    envelope.metadata = metadata ? pc_blob_take(metadata) : NULL;
+    if (envelope.metadata || !metadata) {
+        pc_outlet_send(receiver->stage->outlet, envelope);
+        return;
+    }
+    pc_envelope_clear(&envelope);
+    pc_complete_nomem(envelope.completion);
+}
+
+static pc_status start(pc_stage *stage, pc_error *err) {
+    pc_otlp_state *receiver = stage->state;
+    receiver->stage = stage;
+    receiver->config = stage->config;
+    if (receiver->config->protocols.grpc.enabled) PC_TRY_AT(pc_otlp_start_grpc(receiver, err), err, "grpc");
+    if (receiver->config->protocols.http.enabled) PC_TRY_AT(pc_otlp_start_http(receiver, err), err, "http");
+    return PC_OK;
+}
+
+static bool drain(pc_stage *stage) {
+    pc_otlp_state *receiver = stage->state;
+    bool grpc_is_done = !receiver->grpc || pc_grpc_server_drain(receiver->grpc);
+    bool http_is_done = !receiver->http || pc_http_server_drain(receiver->http);
+    return grpc_is_done && http_is_done;
+}
+
+static void stop(pc_stage *stage) {
+    pc_otlp_state *receiver = stage->state;
+    pc_grpc_server_close(&receiver->grpc);
+    pc_http_server_close(&receiver->http);
+}
+
+const pc_component pc_otlp_receiver = {
+    .role = PC_RECEIVER,
+    .name = "otlp",
+    .doc = "Takes OTLP profiles as protobuf, over gRPC and HTTP.",
+    .schema = {.options = options, .size = sizeof(pc_otlp_config), .check = check},
+    .state_size = sizeof(pc_otlp_state),
+    .start = start,
+    .drain = drain,
+    .stop = stop,
+};

@@ -1,0 +1,61 @@
+/* receivers/otlp/otlp.h: what the OTLP receiver's two transports share. */
+#pragma once
+
+#include "base/log.h"
+#include "net/grpc_server.h"
+#include "net/http_server.h"
+#include "pipeline/component.h"
+
+typedef struct {
+    bool enabled, include_metadata;
+    const char *endpoint;
+    uint64_t max_recv_msg_size_mib;
+    pc_grpc_server_config server;
+} pc_otlp_grpc_config;
+
+typedef struct {
+    bool enabled, include_metadata;
+    const char *endpoint;
+    int64_t max_request_body_size;
+    struct {
+        unsigned *at; /* indices into the option's choices */
+        size_t count;
+    } compression_algorithms;
+    pc_http_server_config server;
+} pc_otlp_http_config;
+
+typedef struct {
+    pc_otlp_grpc_config grpc;
+    pc_otlp_http_config http;
+} pc_otlp_protocols;
+
+typedef struct {
+    pc_otlp_protocols protocols;
+    uint32_t max_nesting_depth;
+} pc_otlp_config;
+
+typedef struct {
+    pc_stage *stage;
+    const pc_otlp_config *config;
+    pc_grpc_server *grpc;
+    pc_http_server *http;
+    pc_limits grpc_limits, http_limits;
+    pc_log_limit refusal_log;
+} pc_otlp_state;
+
+extern const pc_schema pc_otlp_grpc_schema, pc_otlp_http_schema;
+
+pc_status pc_otlp_start_grpc(pc_otlp_state *receiver, pc_error *err);
+pc_status pc_otlp_start_http(pc_otlp_state *receiver, pc_error *err);
+
+/* The limits for a transport whose setting `key` asks for `bytes`, or for the default with 0. */
+pc_limits pc_otlp_limits(const pc_otlp_state *receiver, const char *key, uint64_t bytes);
+
+/* What to tell a sender of a failure. It has a retry delay if, and only if, the sender should try again. */
+pc_refusal pc_otlp_refusal(const pc_outcome *outcome);
+
+/* The same for a request that never reached the pipelines, which is logged here. */
+pc_refusal pc_otlp_refuse_early(pc_otlp_state *receiver, pc_status status, const pc_error *why);
+
+/* Takes over the envelope, and `metadata` unless that is NULL. */
+void pc_otlp_forward(pc_otlp_state *receiver, pc_envelope envelope, pc_buf *metadata);

@@ -1,0 +1,39 @@
+# What the scripts share. Source it; it moves to the project's root.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(
+    build-essential cmake ninja-build pkgconf ca-certificates protobuf-c-compiler
+    libuv1-dev libgrpc-dev libprotobuf-c-dev libyaml-dev libmicrohttpd-dev libcurl4-openssl-dev libssl-dev
+    libisal-dev zlib1g-dev libzstd-dev libsnappy-dev liblz4-dev libpcre2-dev libxxhash-dev
+)
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "No apt-get here, so these must be installed by other means: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure FOLDER [CMAKE OPTIONS]
+configure() {
+    install_packages "${build_packages[@]}"
+    cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+}
+
+# build_release [TARGETS]: the programs land in build/.
+build_release() {
+    configure build/release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$PWD/build"
+    cmake --build build/release --target profcol "$@" >&2
+}

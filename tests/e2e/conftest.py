@@ -1,0 +1,87 @@
+import itertools
+import json
+from contextlib import ExitStack
+
+import pytest
+import yaml
+
+import otlp
+from backends import GrpcBackend, HttpBackend
+from daemon import READY, RECEIVER, Daemon
+
+
+@pytest.fixture
+def backends():
+    """Starts a backend: backends("grpc") or backends("http")."""
+    with ExitStack() as started:
+
+        def start(transport, **options):
+            backend = {"grpc": GrpcBackend, "http": HttpBackend}[transport](**options)
+            started.callback(backend.close)
+            return backend
+
+        yield start
+
+
+@pytest.fixture(params=["grpc", "http"])
+def transport(request):
+    return request.param
+
+
+@pytest.fixture
+def profcol(tmp_path, backends):
+    """Starts the daemon with a config, as YAML or a dict. It is stopped, and its exit checked, before any backend."""
+    numbers = itertools.count()
+    with ExitStack() as started:
+
+        def start(config, *arguments, **options):
+            if config is not None:
+                path = tmp_path / f"config-{next(numbers)}.yaml"
+                path.write_text(config if isinstance(config, str) else json.dumps(config, ensure_ascii=False))
+                arguments = ("--config", path, *arguments)
+            daemon = Daemon(arguments, cwd=tmp_path, **options)
+            started.callback(daemon.stop)
+            daemon.wait_for_log(READY)
+            return daemon
+
+        yield start
+
+
+def _section(config):
+    return (yaml.safe_load(config) if isinstance(config, str) else config) or {}
+
+
+@pytest.fixture
+def pipeline(profcol):
+    """Starts one pipeline from its sections, each as YAML or a dict. Processors run in the order given."""
+
+    def start(exporters, processors=None, receivers=RECEIVER, service=None, **options):
+        sections = {"receivers": receivers, "processors": processors, "exporters": exporters}
+        sections = {name: _section(section) for name, section in sections.items()}
+        pipelines = {"profiles": {name: list(section) for name, section in sections.items()}}
+        return profcol(sections | {"service": _section(service) | {"pipelines": pipelines}}, **options)
+
+    return start
+
+
+@pytest.fixture
+def processing(pipeline, tmp_path):
+    """processing("fold: {max_depth: 2}") is a function from a request to what leaves, or None if nothing does."""
+    numbers = itertools.count()
+
+    def start(processors):
+        path = tmp_path / f"processed-{next(numbers)}.otlp"
+        daemon = pipeline({"file": {"path": str(path), "format": "proto"}}, processors)
+
+        def process(request):
+            size_before = path.stat().st_size
+            reply = daemon.send(request)
+            assert reply.ok, reply.message
+            written = otlp.records(path.read_bytes()[size_before:])
+            assert len(written) <= 1
+            return written[0] if written else None
+
+        process.daemon = daemon
+        return process
+
+    return start
