@@ -63,6 +63,7 @@ void pc_log_lines(pc_log_level level, const char *source, pc_str lines, const ch
     pc_buf_free(&entry);
 }
 
+PC_PRINTF(4, 0)
 static void log_formatted(pc_log_level level, const char *source, unsigned skipped, const char *format, va_list args) {
     if (level < least_level) return;
     char raw[1024], fields[48];

@@ -13,7 +13,7 @@ void pc_error_set(pc_error *err, const char *format, ...) {
 }
 
 /* The cause matters most, so a place that leaves no room for it is left out. */
-static void prepend(pc_error *err, const char *format, va_list args) {
+PC_PRINTF(2, 0) static void prepend(pc_error *err, const char *format, va_list args) {
     char place[sizeof err->text];
     vsnprintf(place, sizeof place, format, args);
     size_t place_size = strlen(place), cause_size = strlen(err->text) + 1;

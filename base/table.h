@@ -32,8 +32,10 @@ typedef struct {
     uint32_t start, count;
 } pc_span;
 
+#define PC_ROW_BYTES(rows) sizeof(__typeof__(*(rows).at))
+
 /* Makes the rows this table's own, with room for `more`. False when memory runs out; the table is then unchanged. */
-#define PC_TABLE_RESERVE(table, more) pc_table_reserve(&(table)->untyped, more, sizeof *(table)->at)
+#define PC_TABLE_RESERVE(table, more) pc_table_reserve(&(table)->untyped, more, PC_ROW_BYTES(*(table)))
 
 /* The rows for writing, or NULL when memory runs out. */
 #define PC_TABLE_EDIT(table) (PC_TABLE_RESERVE(table, 0) ? (table)->writable : NULL)
@@ -43,13 +45,13 @@ typedef struct {
     (PC_TABLE_RESERVE(table, 1) && ((table)->writable[(table)->count] = (__VA_ARGS__), ++(table)->count))
 
 /* Appends `count` rows that lie outside the table, or zeroed ones if `rows` is NULL. False when memory runs out. */
-#define PC_TABLE_APPEND(table, rows, count) pc_table_append(&(table)->untyped, rows, count, sizeof *(table)->at)
+#define PC_TABLE_APPEND(table, rows, count) pc_table_append(&(table)->untyped, rows, count, PC_ROW_BYTES(*(table)))
 
 #define PC_TABLE_RELEASE(table) pc_table_release(&(table)->untyped)
 
 /* Visits the rows of anything that has `at` and `count`. */
 #define PC_EACH(row, rows) for (__typeof__(&*(rows).at) row = (rows).at; (uintptr_t)row < PC_END_OF(rows); (row)++)
-#define PC_END_OF(rows) ((uintptr_t)(rows).at + (rows).count * sizeof *(rows).at)
+#define PC_END_OF(rows) ((uintptr_t)(rows).at + (rows).count * PC_ROW_BYTES(rows))
 
 /* What precedes the rows in memory. */
 typedef struct {

@@ -35,7 +35,7 @@ const char *pc_grpc_server_address(const pc_grpc_server *server);
 
 /* Stops listening, and says whether every call has ended. Call it until they have, and then close. */
 bool pc_grpc_server_drain(pc_grpc_server *server);
-void pc_grpc_server_close(pc_grpc_server **server); /* clears *server; does nothing if it is already NULL */
+void pc_grpc_server_close(pc_grpc_server **closing); /* clears *closing; does nothing if it is already NULL */
 
 pc_str pc_grpc_method(const pc_grpc_call *call);
 void pc_grpc_each_header(const pc_grpc_call *call, pc_header_fn *visit, void *context);

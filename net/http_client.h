@@ -41,5 +41,5 @@ typedef struct {
 pc_status pc_http_client_start(uv_loop_t *loop, const char *url, const pc_http_client_config *config,
                                pc_http_client **out, pc_error *err);
 void pc_http_post(pc_http_client *client, const pc_http_post_request *request);
-void pc_http_client_cancel(pc_http_client *client); /* fails every request under way */
-void pc_http_client_close(pc_http_client **client); /* with none under way; clears *client, which may be NULL */
+void pc_http_client_cancel(pc_http_client *client);  /* fails every request under way */
+void pc_http_client_close(pc_http_client **closing); /* with none under way; clears *closing, which may be NULL */

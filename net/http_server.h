@@ -37,7 +37,7 @@ const char *pc_http_server_address(const pc_http_server *server);
 
 /* Stops listening, and says whether every request has ended. Call it until they have, and then close. */
 bool pc_http_server_drain(pc_http_server *server);
-void pc_http_server_close(pc_http_server **server); /* clears *server; does nothing if it is already NULL */
+void pc_http_server_close(pc_http_server **closing); /* clears *closing; does nothing if it is already NULL */
 
 const char *pc_http_method(const pc_http_request *request);
 const char *pc_http_path(const pc_http_request *request);
@@ -52,4 +52,4 @@ typedef struct {
     pc_header extra; /* if it has a name */
 } pc_http_response;
 
-void pc_http_reply(pc_http_request *request, const pc_http_response *response); /* copies what it needs */
+void pc_http_reply(pc_http_request *request, const pc_http_response *reply); /* copies what it needs */

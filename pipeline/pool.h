@@ -17,4 +17,4 @@ typedef struct pc_pool pc_pool;
 /* Close `*out` whether or not this succeeds. */
 pc_status pc_pool_start(uv_loop_t *loop, const char *name, unsigned threads, pc_pool **out, pc_error *err);
 void pc_pool_submit(pc_pool *pool, pc_job *job);
-void pc_pool_close(pc_pool **pool); /* once every job is done; clears *pool, which may be NULL */
+void pc_pool_close(pc_pool **closing); /* once every job is done; clears *closing, which may be NULL */

@@ -10,7 +10,7 @@ typedef struct pc_queue_entry pc_queue_entry;
 
 /* `sharers` is how many queues divide the memory for waiting data. NULL when memory runs out. */
 pc_queue *pc_queue_create(pc_stage *stage, size_t sharers);
-void pc_queue_close(pc_queue **queue); /* once it is empty; clears *queue, which may be NULL */
+void pc_queue_close(pc_queue **closing); /* once it is empty; clears *closing, which may be NULL */
 
 /* Taking is in two steps, so that several queues can take a request together or not at all. The first takes over the
  * envelope's contents if it succeeds, and then one of the other two must follow, which cannot fail. */

@@ -27,7 +27,7 @@ static void count_sample(merger *m, pc_importer *importer, const pc_sample *samp
     bool stored = !m->identities.failed && (group < m->merged.count || PC_TABLE_PUSH(&m->merged, row));
     if (!pc_builder_check(m->builder, stored && PC_TABLE_PUSH(&m->groups, group))) return;
 
-    pc_sample *merged = PC_TABLE_EDIT(&m->merged) + group;
+    pc_sample *merged = m->merged.writable + group;
     pc_builder_check(m->builder, !__builtin_add_overflow(merged->timestamps.count, events, &merged->timestamps.count));
     merged->values.count = paired ? merged->timestamps.count : events == 0;
 }
@@ -35,7 +35,7 @@ static void count_sample(merger *m, pc_importer *importer, const pc_sample *samp
 /* Gives each row its place in the value arrays. `timestamps.count` then starts again, as the mark of what is filled. */
 static void lay_out(merger *m) {
     pc_batch *batch = m->builder->batch;
-    pc_sample *rows = PC_TABLE_EDIT(&m->merged);
+    pc_sample *rows = m->merged.writable;
     size_t values = 0, timestamps = 0;
     for (uint32_t i = 0; i < m->merged.count; i++) {
         rows[i].values.start = (uint32_t)(batch->values.count + values);
@@ -51,15 +51,15 @@ static void lay_out(merger *m) {
 static void fill_sample(merger *m, pc_sample *merged, const pc_batch *source, const pc_sample *sample) {
     pc_batch *batch = m->builder->batch;
     if (m->grouping == PC_BY_STACK || sample->timestamps.count == 0) {
-        int64_t *total = PC_TABLE_EDIT(&batch->values) + merged->values.start;
+        int64_t *total = batch->values.writable + merged->values.start;
         *total = pc_add_saturating(*total, pc_sample_total(source, sample));
         return;
     }
     uint32_t filled = merged->timestamps.count;
-    memcpy(PC_TABLE_EDIT(&batch->timestamps) + merged->timestamps.start + filled,
+    memcpy(batch->timestamps.writable + merged->timestamps.start + filled,
            source->timestamps.at + sample->timestamps.start, sample->timestamps.count * sizeof(uint64_t));
     if (sample->values.count)
-        memcpy(PC_TABLE_EDIT(&batch->values) + merged->values.start + filled, source->values.at + sample->values.start,
+        memcpy(batch->values.writable + merged->values.start + filled, source->values.at + sample->values.start,
                sample->values.count * sizeof(int64_t));
     merged->timestamps.count += sample->timestamps.count;
 }
@@ -77,7 +77,7 @@ static void merge_samples(merger *m, const pc_sample_source *sources, size_t sou
     if (!m->builder->failed) lay_out(m);
     if (m->builder->failed) return;
 
-    pc_sample *rows = PC_TABLE_EDIT(&m->merged);
+    pc_sample *rows = m->merged.writable;
     const uint32_t *group = m->groups.at;
     for (size_t i = 0; i < source_count; i++)
         PC_EACH (sample, sources[i].profile->samples)

@@ -45,7 +45,7 @@ static uint32_t import_attribute(pc_importer *importer, uint32_t attribute) {
 static pc_index_list import_each(pc_importer *importer, pc_index_list list, uint32_t (*import)(pc_importer *, uint32_t),
                                  pc_indices *scratch) {
     if (!pc_builder_check(importer->builder, PC_TABLE_RESERVE(scratch, list.count))) return (pc_index_list){0};
-    uint32_t *imported = PC_TABLE_EDIT(scratch);
+    uint32_t *imported = scratch->writable;
     for (uint32_t i = 0; i < list.count; i++) imported[i] = import(importer, list.at[i]);
     return (pc_index_list){imported, list.count};
 }

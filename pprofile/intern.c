@@ -208,7 +208,7 @@ pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes) {
     sorted->count = 0;
     if (attributes.count == 0 || !pc_builder_check(builder, PC_TABLE_APPEND(sorted, attributes.at, attributes.count)))
         return (pc_span){0};
-    sort_indices(PC_TABLE_EDIT(sorted), sorted->count);
+    sort_indices(sorted->writable, sorted->count);
 
     identity wanted = {.attributes = BYTES_OF(*sorted)};
     uint32_t row;

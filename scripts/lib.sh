@@ -32,8 +32,8 @@ configure() {
     cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
 }
 
-# build_release [TARGETS]: the programs land in build/.
+# build_release TARGETS: the programs land in build/.
 build_release() {
     configure build/release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$PWD/build"
-    cmake --build build/release --target profcol "$@" >&2
+    cmake --build build/release --target "$@" >&2
 }
