@@ -60,10 +60,13 @@ pc_status pc_reject_name(pc_reading *reading, const pc_node *node, const char *w
                          const pc_names *valid) {
     const char *nearest = pc_names_nearest(valid, wrong);
     pc_buf advice = {0};
-    if (nearest)
-        pc_buf_printf(&advice, "did you mean \"%s\"?", nearest);
-    else
+    if (!nearest)
         pc_buf_add(&advice, PC_STR("there are none to choose from"));
+    else if (pc_str_edit_distance(wrong, pc_str_of(nearest)) <= wrong.size / 2 ||
+             pc_str_starts_with(pc_str_of(nearest), wrong))
+        pc_buf_printf(&advice, "did you mean \"%s\"?", nearest);
+    else /* more likely something that the Collector has than a slip */
+        pc_buf_printf(&advice, "it is not supported, or misspelt. The nearest is \"%s\".", nearest);
     for (size_t i = 0; valid->count > 1 && i < valid->count; i++)
         pc_buf_printf(&advice, "%s%s", i ? ", " : " Valid: ", valid->at[i]);
     pc_remark(&reading->mistakes, node, "unknown %s \"%.*s\"; %s", what, PC_STR_ARG(wrong), pc_buf_c_str(&advice));

@@ -25,8 +25,9 @@ static const pc_option_type format_option = {"name", read_format};
 
 static const pc_option options[] = {
     {PC_FIELD(pc_file_config, path), .required = true, .doc = "Emptied at start, unless `append` is set."},
-    {PC_FIELD_AS(pc_file_config, format, &format_option), .choices = PC_NAMES("proto", "collapsed"), .required = true,
-     .doc = "A record for each request, or a report of all data so far. See [files](files.md)."},
+    {PC_FIELD_AS(pc_file_config, format, &format_option), .choices = PC_NAMES("proto", "collapsed"), .preset = "json",
+     .doc = "A record for each request, or a report of all data so far: see [files](files.md). The "
+            "default is not built yet, so choose one."},
     {PC_FIELD(pc_file_config, append), .preset = "false", .doc = "For `proto`: keeps the records that are there."},
     {PC_FIELD_AS(pc_file_config, metric, &pc_selector_option), .doc = "For a report: what it shows."},
     {PC_FIELD(pc_file_config, flush_interval), .preset = "1s",
