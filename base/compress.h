@@ -23,8 +23,7 @@ const char *pc_compression_name(pc_compression compression);
 /* Both fill `out`, which starts empty. Level 0 is the fast default. */
 pc_status pc_compress(pc_compression compression, int level, pc_str plain, pc_buf *out, pc_error *err);
 
-/* Stops with PC_TOO_LARGE once the output passes `max_bytes`, whatever size the input claims. */
-pc_status pc_decompress(pc_compression compression, pc_str packed, size_t max_bytes, pc_buf *out, pc_error *err);
-
-/* The size that the last member of a gzip stream claims to hold. */
-size_t pc_gzip_claimed_size(pc_str packed);
+/* Stops with PC_TOO_LARGE once the output passes `max_bytes`, whatever size the input claims. No bytes are an empty
+ * stream, as some compressors write it. `is_portable`, unless NULL, is told whether every OTLP peer can read these. */
+pc_status pc_decompress(pc_compression compression, pc_str packed, size_t max_bytes, pc_buf *out, bool *is_portable,
+                        pc_error *err);

@@ -16,6 +16,7 @@ typedef struct {
     pc_buf *out;
     size_t max_bytes, expected_bytes;
     pc_error *err;
+    bool is_portable;
 } unpacking;
 
 static pc_status too_large(const unpacking *run) {
@@ -50,7 +51,7 @@ static uint32_t little_endian_at(const char *bytes) {
     return le32toh(word);
 }
 
-size_t pc_gzip_claimed_size(pc_str packed) {
+static size_t gzip_claimed_size(pc_str packed) {
     return packed.size < 4 ? 0 : little_endian_at(packed.at + packed.size - 4);
 }
 
@@ -78,6 +79,7 @@ static pc_status inflate_members(unpacking *run, struct inflate_state *state, ui
         if (wrapper == ISAL_GZIP && !pc_str_starts_with(run->in, PC_STR("\x1f\x8b")))
             return pc_fail(run->err, PC_INVALID, "it has bytes that are not gzip");
         PC_TRY(inflate_member(run, state, wrapper));
+        if (run->in.size) run->is_portable = false; /* gRPC's C core reads only one member */
     } while (wrapper == ISAL_GZIP && run->in.size);
     return run->in.size ? pc_fail(run->err, PC_INVALID, "more bytes follow its end") : PC_OK;
 }
@@ -129,6 +131,8 @@ static pc_status unpack_zstd(unpacking *run) {
 }
 
 static pc_status unpack_lz4(unpacking *run) {
+    enum { FLAGS_AT = 4, INDEPENDENT_BLOCKS = 0x20 }; /* Go's reader may know no others */
+    run->is_portable = run->in.size > FLAGS_AT && run->in.at[FLAGS_AT] & INDEPENDENT_BLOCKS;
     LZ4F_dctx *context = NULL;
     LZ4F_createDecompressionContext(&context, LZ4F_VERSION);
     pc_status status = unpack_frames(run, step_lz4, context);
@@ -187,11 +191,13 @@ static pc_status unpack(unpacking *run, pc_compression compression) {
     return run->out->size > run->max_bytes ? too_large(run) : pc_buf_status(run->out, run->err);
 }
 
-pc_status pc_decompress(pc_compression compression, pc_str packed, size_t max_bytes, pc_buf *out, pc_error *err) {
+pc_status pc_decompress(pc_compression compression, pc_str packed, size_t max_bytes, pc_buf *out, bool *is_portable,
+                        pc_error *err) {
     if (packed.size > INT32_MAX) return pc_fail(err, PC_TOO_LARGE, "%zu bytes are too many to inflate", packed.size);
     /* A claimed size saves growing the buffer, but is believed only as far as profiles really compress. */
-    size_t claimed = compression == PC_GZIP ? pc_gzip_claimed_size(packed) : 4 * packed.size;
-    unpacking run = {packed, out, PC_MIN(max_bytes, (size_t)INT32_MAX), PC_MIN(claimed, 16 * packed.size), err};
-    PC_TRY_AT(unpack(&run, compression), err, "%s data", pc_compression_name(compression));
+    size_t claimed = compression == PC_GZIP ? gzip_claimed_size(packed) : 4 * packed.size;
+    unpacking run = {packed, out, PC_MIN(max_bytes, (size_t)INT32_MAX), PC_MIN(claimed, 16 * packed.size), err, true};
+    if (packed.size) PC_TRY_AT(unpack(&run, compression), err, "%s data", pc_compression_name(compression));
+    if (is_portable) *is_portable = run.is_portable;
     return PC_OK;
 }

@@ -22,23 +22,20 @@ static pc_status seal(pc_status written, pc_buf *bytes, pc_blob **out, pc_error 
     return written != PC_OK || *out ? written : pc_fail_nomem(err);
 }
 
-/* gRPC's C core cannot read gzip of several members, so that is not passed on. */
-static bool can_be_passed_on(const pc_payload *packed) {
-    return packed->compression != PC_GZIP || pc_gzip_claimed_size(packed->bytes->bytes) == packed->plain_bytes;
-}
-
 static pc_status decode(pc_parcel *parcel, pc_payload *received, pc_limits limits, pc_error *err) {
     pc_payload plain = {0};
+    bool can_pass_on_packed = false;
     if (received->compression == PC_UNCOMPRESSED) {
         plain.bytes = pc_blob_retain(received->bytes);
     } else {
         pc_buf bytes = {0};
-        pc_status status = pc_decompress(received->compression, received->bytes->bytes, limits.max_bytes, &bytes, err);
+        pc_status status = pc_decompress(received->compression, received->bytes->bytes, limits.max_bytes, &bytes,
+                                         &can_pass_on_packed, err);
         PC_TRY(seal(status, &bytes, &plain.bytes, err));
     }
     received->plain_bytes = plain.plain_bytes = plain.bytes->bytes.size;
     remember(parcel, (struct pc_encoding){plain, .as_received = true});
-    if (received->compression != PC_UNCOMPRESSED && can_be_passed_on(received))
+    if (can_pass_on_packed)
         pc_blob_retain(remember(parcel, (struct pc_encoding){*received, .as_received = true}).bytes);
     PC_TRY(pc_otlp_decode(plain.bytes, limits.max_depth, &parcel->envelope.batch, err));
     if (parcel->envelope.batch->edited) forget_encodings(parcel);
