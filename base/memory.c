@@ -8,11 +8,11 @@
 
 #define NO_LIMIT (SIZE_MAX / 4) /* far enough from the top for sums not to wrap */
 
-static atomic_size_t used, limit = NO_LIMIT, reserve, aside;
+static atomic_size_t used, limit = NO_LIMIT, reserve, aside, standing;
 
 static _Thread_local struct {
     bool in_intake, hopeless;
-    ptrdiff_t held_bytes; /* allocated less freed, since intake began */
+    ptrdiff_t held_bytes; /* by the request that is being taken in */
     size_t allocations, doomed_allocation;
 } thread;
 
@@ -29,17 +29,22 @@ static size_t add_to_used(ptrdiff_t bytes) {
     return atomic_fetch_add_explicit(&used, (size_t)bytes, memory_order_relaxed) + (size_t)bytes;
 }
 
+/* No request has all of the intake to itself: what the start allocated is always there, and so are some connections. */
+static bool is_hopeless(size_t held_bytes, size_t more_bytes) {
+    size_t most = limit_less(aside + reserve + standing) / 32 * 31;
+    return more_bytes > most || held_bytes + more_bytes > most;
+}
+
 /* Counts `bytes` before they are allocated, so that two threads cannot both take the last of the budget. */
 static bool claim(size_t bytes) {
     if (++thread.allocations == thread.doomed_allocation) return false;
     if (bytes == 0) return true;
     size_t ceiling = thread.in_intake ? pc_memory_intake_limit() : limit_less(aside);
-    if (bytes > ceiling || (thread.in_intake && thread.held_bytes + (ptrdiff_t)bytes > (ptrdiff_t)ceiling)) {
-        thread.hopeless = true;
-        return false;
+    if (bytes <= ceiling) {
+        if (add_to_used((ptrdiff_t)bytes) <= ceiling) return true;
+        add_to_used(-(ptrdiff_t)bytes);
     }
-    if (add_to_used((ptrdiff_t)bytes) <= ceiling) return true;
-    add_to_used(-(ptrdiff_t)bytes);
+    thread.hopeless |= is_hopeless(thread.held_bytes > 0 ? (size_t)thread.held_bytes : 0, bytes);
     return false;
 }
 
@@ -77,6 +82,10 @@ void pc_memory_set_aside(size_t bytes) {
     aside = bytes;
 }
 
+void pc_memory_note_standing(void) {
+    standing = used;
+}
+
 size_t pc_memory_limit(void) {
     return limit;
 }
@@ -89,10 +98,21 @@ bool pc_memory_can_take_in(size_t bytes) {
     return bytes <= NO_LIMIT && used + bytes <= pc_memory_intake_limit();
 }
 
-void pc_memory_begin_intake(void) {
+pc_status pc_memory_fail_hopeless(pc_error *err) {
+    return pc_fail(err, PC_TOO_LARGE,
+                   "the request needs more memory than the %zu bytes that the budget has for requests",
+                   pc_memory_intake_limit());
+}
+
+pc_status pc_memory_admit(size_t held_bytes, size_t more_bytes, pc_error *err) {
+    if (pc_memory_can_take_in(more_bytes)) return PC_OK;
+    return is_hopeless(held_bytes, more_bytes) ? pc_memory_fail_hopeless(err) : pc_fail_nomem(err);
+}
+
+void pc_memory_begin_intake(size_t held_bytes) {
     thread.in_intake = true;
     thread.hopeless = false;
-    thread.held_bytes = 0;
+    thread.held_bytes = (ptrdiff_t)held_bytes;
 }
 
 bool pc_memory_end_intake(void) {

@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/status.h"
+
 #define PC_KIB ((size_t)1 << 10)
 #define PC_MIB ((size_t)1 << 20)
 
@@ -27,14 +29,19 @@ void pc_free(void *block);
 
 void pc_memory_set_budget(pc_budget budget); /* a limit of 0 is none */
 void pc_memory_set_aside(size_t bytes);      /* the part of the budget that a library allocates by itself */
+void pc_memory_note_standing(void);          /* what is in use now stays so, and no request can hope for it */
 size_t pc_memory_limit(void);
 size_t pc_memory_intake_limit(void);
 size_t pc_memory_used(void);
 bool pc_memory_can_take_in(size_t bytes);
 
+/* Whether a request that holds `held_bytes` can have `more_bytes`: PC_NOMEM if not now, and PC_TOO_LARGE if never. */
+pc_status pc_memory_admit(size_t held_bytes, size_t more_bytes, pc_error *err);
+pc_status pc_memory_fail_hopeless(pc_error *err); /* is worth PC_TOO_LARGE */
+
 /* Between these two calls, the allocations of this thread are intake. The second says whether one was refused that
  * would not have fitted even with the budget to itself, so that there is no point in trying again. */
-void pc_memory_begin_intake(void);
+void pc_memory_begin_intake(size_t held_bytes);
 bool pc_memory_end_intake(void);
 
 /* For tests and benchmarks: how often this thread has allocated, and a way to fail its `nth` allocation from now. */

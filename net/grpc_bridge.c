@@ -85,6 +85,10 @@ grpc_arg pc_grpc_quota_arg(size_t max_message_bytes) {
         GRPC_ARG_POINTER, GRPC_ARG_RESOURCE_QUOTA, {.pointer = {bridge.quota, grpc_resource_quota_arg_vtable()}}};
 }
 
+size_t pc_grpc_quota_bytes(void) {
+    return bridge.quota_bytes;
+}
+
 grpc_arg pc_grpc_int_arg(const char *key, int value) {
     return (grpc_arg){GRPC_ARG_INTEGER, (char *)key, {.integer = value}};
 }

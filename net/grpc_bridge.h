@@ -24,6 +24,7 @@ grpc_completion_queue *pc_grpc_queue(void);
 
 /* The one quota of all servers, grown to hold messages of that size, and set aside from the memory budget. */
 grpc_arg pc_grpc_quota_arg(size_t max_message_bytes);
+size_t pc_grpc_quota_bytes(void);
 
 grpc_arg pc_grpc_int_arg(const char *key, int value);
 grpc_arg pc_grpc_text_arg(const char *key, const char *value);

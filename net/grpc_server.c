@@ -12,13 +12,13 @@
 #include "base/text.h"
 #include "net/grpc_bridge.h"
 
-enum { DOORS = 4 };
+enum { DOORS = 4, FIRST_READS = 2 };
 
 static const pc_option options[] = {
     {PC_FIELD(pc_grpc_server_config, max_concurrent_streams), .preset = "0", .max = "2147483647",
      .doc = "Calls at once on each connection; 0 is no limit."},
     {PC_FIELD(pc_grpc_server_config, max_concurrent_reads), .preset = "8", .min = "1",
-     .doc = "Messages being received at once. Flow control holds back the other senders."},
+     .doc = "Messages being received at once; fewer if they are large. Flow control holds back the other senders."},
     {PC_FIELD(pc_grpc_server_config, max_waiting_calls), .preset = "1024", .min = "1",
      .doc = "Calls that wait for their turn. Further ones get UNAVAILABLE."},
     {PC_FIELD(pc_grpc_server_config, read_timeout), .preset = "30s",
@@ -77,6 +77,7 @@ struct pc_grpc_server {
     door doors[DOORS];
     struct calls waiting, reading; /* oldest first */
     size_t open_doors, live_calls, unanswered_calls, waiting_calls, reading_calls;
+    size_t large_message_bytes; /* the largest of late; 0 before the first */
     pc_timer *read_timer;
     pc_grpc_tag shutdown;
     uint64_t last_reply_ms;
@@ -157,8 +158,21 @@ static void watch_reads(void *context) {
     pc_timer_stop(server->read_timer);
 }
 
+/* Past its quota gRPC resets streams, which senders take for "too large" and drop their data. It tells a message's
+ * size only once it holds all of it, so the earlier ones say how many fit. Connections need the other half. */
+static size_t most_reads(const pc_grpc_server *server) {
+    size_t fit = server->large_message_bytes ? pc_grpc_quota_bytes() / 2 / server->large_message_bytes : FIRST_READS;
+    size_t at_least_one = PC_MAX(fit, 1);
+    return PC_MIN(at_least_one, server->config->max_concurrent_reads);
+}
+
+static void note_size(pc_grpc_server *server, size_t bytes) {
+    size_t faded = server->large_message_bytes - server->large_message_bytes / 16;
+    server->large_message_bytes = PC_MAX(bytes + 1, faded);
+}
+
 static void start_reads(pc_grpc_server *server) {
-    while (server->waiting_calls && server->reading_calls < server->config->max_concurrent_reads) {
+    while (server->waiting_calls && server->reading_calls < most_reads(server)) {
         pc_grpc_call *call = TAILQ_FIRST(&server->waiting);
         TAILQ_REMOVE(&server->waiting, call, link);
         server->waiting_calls--;
@@ -178,10 +192,17 @@ static void start_reads(pc_grpc_server *server) {
 }
 
 static void serve(pc_grpc_call *call, const grpc_byte_buffer *message) {
-    pc_buf bytes = {.failed = !pc_memory_can_take_in(message->data.raw.slice_buffer.length)};
+    pc_error why;
+    size_t size = message->data.raw.slice_buffer.length;
+    note_size(call->server, size);
+    pc_status status = pc_memory_admit(0, size, &why);
+    if (status != PC_OK) {
+        refuse(call, status, &why);
+        return;
+    }
+    pc_buf bytes = {0};
     pc_compression compression = pc_grpc_flatten(message, &bytes);
     pc_blob *blob = pc_blob_take(&bytes);
-    pc_error why;
     if (blob)
         call->server->handler.serve(call->server->handler.context, call, blob, compression);
     else
@@ -257,6 +278,11 @@ void pc_grpc_each_header(const pc_grpc_call *call, pc_header_fn *visit, void *co
     const grpc_metadata_array *headers = &call->arrived.headers;
     for (size_t i = 0; i < headers->count; i++)
         visit(context, pc_grpc_str(&headers->metadata[i].key), pc_grpc_str(&headers->metadata[i].value));
+}
+
+/* Before the reply, nothing else closes a call. */
+bool pc_grpc_is_cancelled(const pc_grpc_call *call) {
+    return call->endings_to_come == 1;
 }
 
 /* gRPC gives a URI: ipv4:127.0.0.1:80, or ipv6:%5B::1%5D:80. */

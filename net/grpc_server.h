@@ -22,7 +22,7 @@ typedef struct {
     size_t max_message_bytes;
     /* The headers are in. A reply now turns the call down unread. */
     void (*admit)(void *context, pc_grpc_call *call);
-    /* The server turns it down, as PC_INVALID, PC_RETRY or PC_NOMEM. Reply before returning. */
+    /* The server turns it down, as PC_INVALID, PC_TOO_LARGE, PC_RETRY or PC_NOMEM. Reply before returning. */
     void (*refuse)(void *context, pc_grpc_call *call, pc_status status, const pc_error *why);
     /* Takes over `message`, which is still compressed. Reply once, at any time. */
     void (*serve)(void *context, pc_grpc_call *call, pc_blob *message, pc_compression compression);
@@ -40,6 +40,7 @@ void pc_grpc_server_close(pc_grpc_server **closing); /* clears *closing; does no
 pc_str pc_grpc_method(const pc_grpc_call *call);
 void pc_grpc_each_header(const pc_grpc_call *call, pc_header_fn *visit, void *context);
 pc_address pc_grpc_peer(const pc_grpc_call *call);
+bool pc_grpc_is_cancelled(const pc_grpc_call *call); /* by its peer or its deadline; it still needs a reply */
 
 /* Code 0 sends an empty message. `details` is a google.rpc.Status, or empty. Copies what it needs. */
 void pc_grpc_reply(pc_grpc_call *call, unsigned code, const char *message, pc_str details);

@@ -2,8 +2,11 @@
 #include "net/http_server.h"
 
 #include <microhttpd.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -11,7 +14,7 @@
 
 /* A client that is cut off in mid-upload often misses the reply, so a refused body is read, up to this much extra. */
 #define DISCARD_BYTES (128 * PC_MIB)
-#define FIRST_BODY_BYTES PC_MIB /* the most that a client can claim without sending it */
+#define GROWTH_TOWARDS_DECLARED 16 /* steep, as each step may copy the body */
 
 static const pc_option options[] = {
     {PC_FIELD(pc_http_server_config, read_header_timeout), .preset = "10s",
@@ -61,6 +64,7 @@ struct pc_http_server {
     struct MHD_Daemon *daemon;
     uv_poll_t events;
     uv_idle_t again; /* runs the daemon when it has work that no descriptor announces */
+    int hang_ups;    /* an epoll set that is ready for each connection whose peer has stopped sending */
     unsigned open_handles;
     pc_address address;
     LIST_HEAD(, pc_http_request) connections;
@@ -79,17 +83,37 @@ static void on_events(uv_poll_t *handle, int status, int events) {
     run_daemon(handle->data);
 }
 
+/* The daemon misses an end of input that comes with the last bytes, and would keep half a request until its time-out.
+ * Shutting the socket's input, which has ended anyway, announces that again. */
+static void announce_hang_ups(const pc_http_server *server) {
+    struct epoll_event events[64];
+    for (int i = epoll_wait(server->hang_ups, events, PC_COUNT(events), 0); i-- > 0;) {
+        int fd = events[i].data.fd, unread = 0;
+        if (ioctl(fd, FIONREAD, &unread) == 0 && unread) continue;
+        epoll_ctl(server->hang_ups, EPOLL_CTL_DEL, fd, NULL);
+        shutdown(fd, SHUT_RD);
+    }
+}
+
 static void run_daemon(pc_http_server *server) {
     uv_idle_stop(&server->again);
     MHD_run(server->daemon);
+    announce_hang_ups(server);
     MHD_UNSIGNED_LONG_LONG wait_ms;
     if (MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES) uv_idle_start(&server->again, on_again);
 }
 
+static int socket_of(const pc_http_request *request) {
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+bool pc_http_has_hung_up(const pc_http_request *request) {
+    return poll(&(struct pollfd){.fd = socket_of(request), .events = POLLRDHUP}, 1, 0) > 0;
+}
+
 /* The daemon takes a shut socket for a peer that has gone, and cleans up as usual. */
 static void on_deadline(void *context) {
-    const pc_http_request *request = context;
-    shutdown(MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, SHUT_RDWR);
+    shutdown(socket_of(context), SHUT_RDWR);
 }
 
 static void set_deadline(pc_http_request *request, pc_duration timeout) {
@@ -111,6 +135,8 @@ static pc_http_request *track(pc_http_server *server, struct MHD_Connection *con
     }
     *request = (pc_http_request){.server = server, .connection = connection, .deadline = deadline};
     LIST_INSERT_HEAD(&server->connections, request, link);
+    int fd = socket_of(request);
+    epoll_ctl(server->hang_ups, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLRDHUP, {.fd = fd}});
     set_deadline(request, server->config->read_header_timeout);
     return request;
 }
@@ -146,20 +172,25 @@ static void refuse(pc_http_request *request, pc_status status, const pc_error *w
     request->server->handler.refuse(request->server->handler.context, request, status, why);
 }
 
-/* Makes room for a body of `bytes`, or refuses the request. */
-static void expect_body(pc_http_request *request, size_t bytes, size_t room_bytes) {
+static pc_status check_size(const pc_http_request *request, size_t bytes, pc_error *err) {
+    size_t max_bytes = request->server->handler.max_body_bytes, held = request->now.body.capacity;
+    if (bytes > max_bytes)
+        return pc_fail(err, PC_TOO_LARGE, "the request is larger than the limit of %zu bytes", max_bytes);
+    return bytes > held ? pc_memory_admit(held, bytes - held, err) : PC_OK;
+}
+
+/* The buffer stays in proportion to what has arrived, or idle clients could claim the budget with headers alone. */
+static pc_status add_to_body(pc_http_request *request, pc_str data, pc_error *err) {
     pc_buf *body = &request->now.body;
-    size_t max_bytes = request->server->handler.max_body_bytes;
-    pc_error why;
-    if (bytes > max_bytes) {
-        refuse(request, pc_fail(&why, PC_TOO_LARGE, "the request is larger than the limit of %zu bytes", max_bytes),
-               &why);
-    } else if (room_bytes > body->capacity) {
-        size_t whole = request->now.declared_bytes ? request->now.declared_bytes : max_bytes;
-        size_t roomy = PC_MAX(room_bytes, 2 * body->capacity), capacity = PC_MIN(roomy, whole);
-        if (!pc_memory_can_take_in(capacity - body->capacity) || !pc_buf_resize(body, capacity))
-            refuse(request, pc_fail_nomem(&why), &why);
+    size_t needed = body->size + data.size, declared = request->now.declared_bytes;
+    if (needed > body->capacity) {
+        PC_TRY(check_size(request, needed, err));
+        size_t roomy = declared ? PC_MIN(GROWTH_TOWARDS_DECLARED * needed, declared)
+                                : PC_MIN(2 * needed, request->server->handler.max_body_bytes);
+        pc_buf_resize(body, pc_memory_can_take_in(roomy - body->capacity) ? roomy : needed);
     }
+    pc_buf_add(body, data);
+    return pc_buf_status(body, err);
 }
 
 typedef struct {
@@ -209,7 +240,8 @@ static enum MHD_Result on_headers(pc_http_request *request) {
     size_t declared = request->now.declared_bytes =
         strtoull(pc_http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10);
     server->handler.admit(server->handler.context, request);
-    if (!request->now.answered) expect_body(request, declared, PC_MIN(declared, FIRST_BODY_BYTES));
+    pc_status status = request->now.answered ? PC_OK : check_size(request, declared, &why);
+    if (status != PC_OK) refuse(request, status, &why);
     bool waits_for_us = *pc_http_header(request, MHD_HTTP_HEADER_EXPECT);
     bool answer_now = request->now.answered && (waits_for_us || !is_worth_discarding(request, declared));
     return answer_now ? send_response(request) : MHD_YES;
@@ -217,8 +249,9 @@ static enum MHD_Result on_headers(pc_http_request *request) {
 
 static enum MHD_Result on_data(pc_http_request *request, pc_str data) {
     size_t received = request->now.received_bytes += data.size;
-    if (!request->now.answered) expect_body(request, received, received);
-    if (!request->now.answered) pc_buf_add(&request->now.body, data);
+    pc_error why;
+    pc_status status = request->now.answered ? PC_OK : add_to_body(request, data, &why);
+    if (status != PC_OK) refuse(request, status, &why);
     return is_worth_discarding(request, received) ? MHD_YES : MHD_NO;
 }
 
@@ -314,6 +347,8 @@ pc_status pc_http_server_start(uv_loop_t *loop, const char *endpoint, const pc_h
     *server = (pc_http_server){.config = config, .handler = handler, .loop = loop, .open_handles = 1};
     uv_idle_init(loop, &server->again);
     server->again.data = server->events.data = server;
+    server->hang_ups = epoll_create1(EPOLL_CLOEXEC);
+    if (server->hang_ups < 0) return pc_fail_errno(err, "cannot watch the HTTP server");
 
     int listener;
     PC_TRY(pc_listen(endpoint, &listener, &server->address, err));
@@ -361,5 +396,6 @@ void pc_http_server_close(pc_http_server **closing) {
     if (!server) return;
     if (server->open_handles == 2) uv_close((uv_handle_t *)&server->events, on_closed);
     if (server->daemon) MHD_stop_daemon(server->daemon);
+    if (server->hang_ups >= 0) close(server->hang_ups);
     uv_close((uv_handle_t *)&server->again, on_closed);
 }

@@ -44,6 +44,7 @@ const char *pc_http_path(const pc_http_request *request);
 const char *pc_http_header(const pc_http_request *request, const char *name); /* "" if absent */
 void pc_http_each_header(const pc_http_request *request, pc_header_fn *visit, void *context);
 pc_address pc_http_peer(const pc_http_request *request);
+bool pc_http_has_hung_up(const pc_http_request *request); /* its peer; it still needs a reply */
 
 typedef struct {
     unsigned status;

@@ -15,6 +15,10 @@ void pc_complete_nomem(pc_completion completion) {
     pc_complete(completion, &outcome);
 }
 
+bool pc_has_given_up(pc_completion completion) {
+    return completion.has_given_up && completion.has_given_up(completion.context);
+}
+
 pc_envelope pc_envelope_like(const pc_envelope *envelope) {
     return (pc_envelope){.signal = envelope->signal,
                          .metadata = pc_blob_retain(envelope->metadata),

@@ -42,11 +42,13 @@ static inline bool pc_outcome_is_retryable(const pc_outcome *outcome) {
 typedef struct {
     void (*call)(void *context, const pc_outcome *outcome);
     void *context;
+    bool (*has_given_up)(void *context); /* whether nobody waits for the outcome any more; NULL if that cannot be */
 } pc_completion;
 
 void pc_complete(pc_completion completion, const pc_outcome *outcome);
 void pc_complete_ok(pc_completion completion);
 void pc_complete_nomem(pc_completion completion);
+bool pc_has_given_up(pc_completion completion);
 
 typedef struct {
     pc_signal signal;

@@ -67,12 +67,10 @@ static void work(pc_job *job) {
     journey *j = PC_CONTAINER_OF(job, journey, job);
     pc_outcome *outcome = &j->outcome;
     bool is_intake = !j->envelope.is_promised;
-    if (is_intake) pc_memory_begin_intake();
+    if (is_intake) pc_memory_begin_intake(pc_envelope_bytes(&j->envelope));
     outcome->status = run_routes(j, &outcome->error);
     if (is_intake && pc_memory_end_intake() && outcome->status == PC_NOMEM)
-        outcome->status = pc_fail(&outcome->error, PC_TOO_LARGE,
-                                  "the request needs more memory than the %zu bytes that the budget has for requests",
-                                  pc_memory_intake_limit());
+        outcome->status = pc_memory_fail_hopeless(&outcome->error);
     if (outcome->status == PC_OK) *outcome->error.text = '\0';
 }
 
@@ -90,6 +88,10 @@ static void on_answer(void *context, const pc_outcome *outcome) {
     pc_free(j);
 }
 
+static bool has_given_up(void *context) {
+    return pc_has_given_up(((journey *)context)->envelope.completion);
+}
+
 static pc_status reserve_all(journey *j, pc_error *err) {
     for (delivery *d = j->deliveries; d < j->deliveries + j->delivery_count; d++)
         PC_TRY_AT(pc_queue_reserve(d->sink->queue, &d->envelope, &d->entry, err), err, "%s", d->sink->stage.id);
@@ -101,14 +103,15 @@ static void hand_over(pc_job *job) {
     if (j->outcome.status == PC_OK) j->outcome.status = reserve_all(j, &j->outcome.error);
     bool is_taken = j->outcome.status == PC_OK;
     j->answers_to_come = 1 + (is_taken ? j->delivery_count : 0); /* our own comes last, and keeps `j` until then */
+    pc_completion answer = {on_answer, j, has_given_up};
     for (delivery *d = j->deliveries; d < j->deliveries + j->delivery_count; d++) {
         pc_envelope_clear(&d->envelope);
         if (is_taken)
-            pc_queue_commit(d->entry, (pc_completion){on_answer, j});
+            pc_queue_commit(d->entry, answer);
         else if (d->entry)
             pc_queue_cancel(d->entry);
     }
-    pc_complete_ok((pc_completion){on_answer, j});
+    pc_complete_ok(answer);
 }
 
 void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope) {

@@ -50,9 +50,12 @@ static pc_status check_room(const pc_queue *queue, uint64_t size, size_t bytes, 
     uint64_t capacity = queue->config.sending_queue.queue_size;
     if (queue->is_abandoned) return pc_fail(err, PC_RETRY, "shutting down");
     if (!queue->config.sending_queue.enabled) return PC_OK;
-    if (size > capacity) return pc_fail(err, PC_TOO_LARGE, "the request is larger than the whole sending queue");
+    /* All that an idle queue has reserved is for this same request, which came through several pipelines. */
+    bool is_idle = queue->busy_consumers == 0 && TAILQ_EMPTY(&queue->waiting);
+    if (size + (is_idle ? queue->size : 0) > capacity)
+        return pc_fail(err, PC_TOO_LARGE, "the request is larger than the whole sending queue");
     if (queue->size + size > capacity) return pc_fail(err, PC_RETRY, "sending queue is full");
-    if (queue->entry_count && queue->bytes + bytes > pc_memory_intake_limit() / 2 / queue->sharers)
+    if (!is_idle && queue->bytes + bytes > pc_memory_intake_limit() / 2 / queue->sharers)
         return pc_fail(err, PC_RETRY, "data refused due to high memory usage: sending queue is full");
     return PC_OK;
 }
@@ -144,11 +147,19 @@ static void on_attempt_end(void *context, const pc_outcome *outcome) {
 
 static void attempt(pc_queue_entry *entry) {
     pc_stage *stage = entry->queue->stage;
-    entry->envelope.completion = (pc_completion){on_attempt_end, entry};
+    entry->envelope.completion = (pc_completion){.call = on_attempt_end, .context = entry};
     if (entry->queue->is_abandoned)
         on_attempt_end(entry, &(pc_outcome){.status = PC_RETRY, .error = {"drain_timeout has run out"}});
     else
         stage->component->consume(stage, &entry->envelope);
+}
+
+/* A sender that has stopped waiting still has its data, and will send it again. Ours would then count twice. */
+static void attempt_again(pc_queue_entry *entry) {
+    if (pc_has_given_up(entry->sender))
+        finish(entry, &(pc_outcome){.status = PC_RETRY, .error = {"the sender stopped waiting for the export"}}, NULL);
+    else
+        attempt(entry);
 }
 
 /* Attempts those that are due by `until_ms`. They leave the list first, as one that fails at once returns to it. */
@@ -162,7 +173,7 @@ static void wake(pc_queue *queue, uint64_t until_ms) {
     }
     for (pc_queue_entry *entry = TAILQ_FIRST(&due), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, link);
-        attempt(entry);
+        attempt_again(entry);
     }
     set_alarm(queue);
 }

@@ -64,6 +64,7 @@ pc_status pc_service_start(pc_service *service, uv_loop_t *loop, const pc_plan *
         PC_TRY_AT(start_station(service, *station, err), err, "%s %s", pc_role_names[stage->component->role],
                   stage->id);
     }
+    pc_memory_note_standing();
     if (!pc_memory_can_take_in(1))
         return pc_fail(err, PC_INVALID,
                        "the memory budget leaves no room for requests; raise it, or lower its spike limit");

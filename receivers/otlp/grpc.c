@@ -43,12 +43,16 @@ static void answer(void *call, const pc_outcome *outcome) {
     send_status(call, &refusal);
 }
 
+static bool has_given_up(void *call) {
+    return pc_grpc_is_cancelled(call);
+}
+
 static void serve(void *context, pc_grpc_call *call, pc_blob *message, pc_compression compression) {
     pc_otlp_state *receiver = context;
     pc_envelope envelope = {.signal = PC_PROFILES,
                             .payload = {.bytes = message, .compression = compression},
                             .limits = receiver->grpc_limits,
-                            .completion = {answer, call}};
+                            .completion = {answer, call, has_given_up}};
     pc_buf metadata = {0};
     bool wants_metadata = receiver->config->protocols.grpc.include_metadata;
     if (wants_metadata) {

@@ -114,6 +114,10 @@ static void answer(void *request, const pc_outcome *outcome) {
     send_refusal(request, pc_code_to_http(refusal.code, refusal.has_retry_delay), &refusal);
 }
 
+static bool has_given_up(void *request) {
+    return pc_http_has_hung_up(request);
+}
+
 /* Senders use the name `snappy` for both of its formats. */
 static pc_compression compression_of(const pc_http_request *request, pc_str body) {
     pc_compression compression = PC_UNCOMPRESSED;
@@ -127,7 +131,7 @@ static void serve(void *context, pc_http_request *request, pc_blob *body) {
     pc_envelope envelope = {.signal = PC_PROFILES,
                             .payload = {.bytes = body, .compression = compression_of(request, body->bytes)},
                             .limits = receiver->http_limits,
-                            .completion = {answer, request}};
+                            .completion = {answer, request, has_given_up}};
     pc_buf metadata = {0};
     bool wants_metadata = receiver->config->protocols.http.include_metadata;
     if (wants_metadata) {
