@@ -98,9 +98,10 @@ static pc_outcome judge_refusal(const pc_http_result *result) {
         pc_error_set(&said.message, "%.*s", PC_STR_ARG(pc_str_trim(result->body)));
     else
         pc_refusal_decode(result->body, &said);
+    bool may_throttle = result->status == 429 || result->status == 503;
     pc_outcome outcome = {.status = pc_http_status_is_retryable(result->status) ? PC_RETRY : PC_FAILED,
                           .backend_code = pc_code_from_http(result->status),
-                          .retry_after_ms = result->retry_after_ms};
+                          .retry_after_ms = may_throttle ? result->retry_after_ms : 0};
     pc_error_set(&outcome.error, "HTTP %u%s%s", result->status, *said.message.text ? ": " : "", said.message.text);
     return outcome;
 }

@@ -3,6 +3,7 @@
 #include <grpc/byte_buffer.h>
 #include <grpc/grpc_security.h>
 #include <grpc/support/time.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/table.h"
@@ -40,7 +41,8 @@ static void read_response(const grpc_byte_buffer *received, pc_buf *out) {
     pc_buf packed = {0};
     pc_error ignored;
     pc_compression compression = pc_grpc_flatten(received, &packed);
-    if (pc_decompress(compression, pc_buf_str(&packed), LONGEST_RESPONSE_BYTES, out, &ignored) != PC_OK) out->size = 0;
+    if (pc_decompress(compression, pc_buf_str(&packed), LONGEST_RESPONSE_BYTES, out, NULL, &ignored) != PC_OK)
+        out->size = 0;
     pc_buf_free(&packed);
 }
 
@@ -155,13 +157,18 @@ static grpc_channel_credentials *credentials_for(const pc_grpc_client_config *co
     return grpc_tls_credentials_create(options);
 }
 
+/* The C core would fall back on `http_proxy`, which in Go is for plain HTTP alone. */
+static bool uses_proxy(const pc_grpc_client_config *config) {
+    return !config->is_local && (getenv("https_proxy") || getenv("grpc_proxy"));
+}
+
 static grpc_channel *create_channel(const pc_grpc_client_config *config, pc_tls_material *material) {
     grpc_arg args[9] = {
         pc_grpc_int_arg(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
         pc_grpc_int_arg(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, LONGEST_RESPONSE_BYTES),
         pc_grpc_int_arg(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, LONGEST_RECONNECT_WAIT_MS),
         pc_grpc_int_arg(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1),
-        pc_grpc_int_arg(GRPC_ARG_ENABLE_HTTP_PROXY, !config->is_local),
+        pc_grpc_int_arg(GRPC_ARG_ENABLE_HTTP_PROXY, uses_proxy(config)),
         pc_grpc_text_arg(GRPC_ARG_LB_POLICY_NAME,
                          config->balancer_name == PC_PICK_FIRST ? "pick_first" : "round_robin"),
         pc_grpc_text_arg(GRPC_ARG_PRIMARY_USER_AGENT_STRING, config->user_agent),
@@ -182,7 +189,7 @@ pc_status pc_grpc_client_start(uv_loop_t *loop, const pc_grpc_client_config *con
     if (!client) return pc_fail_nomem(err);
     client->config = config;
     pc_tls_material material = {0};
-    pc_status status = pc_tls_load(&config->tls, &material, err);
+    pc_status status = pc_tls_load(&config->tls, config->uses_tls, &material, err);
     status = status == PC_OK ? pc_grpc_hold(loop, err) : pc_wrap(err, status, "tls");
     if (status == PC_OK) client->channel = create_channel(config, &material);
     pc_tls_material_free(&material);

@@ -15,7 +15,7 @@ static const pc_option options[] = {
      .doc = "Sent with every request. `User-Agent` and `Host` replace the usual ones."},
     {PC_SECTION(pc_http_client_config, tls, pc_tls_client_schema), .doc = "For `https://` URLs."},
     {PC_FIELD(pc_http_client_config, proxy_url), .secret = true,
-     .doc = "Otherwise `http_proxy`, `https_proxy` and `no_proxy` count, except for loopback."},
+     .doc = "Otherwise `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` count, in either case, except for loopback."},
     {PC_FIELD(pc_http_client_config, max_idle_conns), .preset = "100", .doc = "Connections kept open."},
     {PC_FIELD(pc_http_client_config, max_conns_per_host), .preset = "0", .doc = "Connections at once; 0 is no limit."},
     {PC_FIELD(pc_http_client_config, idle_conn_timeout), .preset = "90s",
@@ -34,12 +34,24 @@ static const pc_option options[] = {
     {0},
 };
 
+static bool is_proxy_url(const char *text) {
+    static const char *const schemes[] = {"http://", "https://", "socks5://", "socks5h://"};
+    bool is_known = false;
+    for (size_t i = 0; i < PC_COUNT(schemes); i++) is_known |= strncasecmp(text, schemes[i], strlen(schemes[i])) == 0;
+    CURLU *url = curl_url();
+    bool is_valid = url && curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
+    curl_url_cleanup(url);
+    return is_known && is_valid;
+}
+
 static pc_status check_options(void *settings, const pc_check *check) {
     static const char *const computed[] = {"Content-Length", "Content-Encoding", "Transfer-Encoding"};
     const pc_http_client_config *config = settings;
     for (size_t i = 0; i < PC_COUNT(computed); i++)
         if (pc_headers_find(config->headers, computed[i]))
             return pc_check_fail(check, "headers", "%s follows from the body, and cannot be set", computed[i]);
+    if (config->proxy_url && !is_proxy_url(config->proxy_url))
+        return pc_check_fail(check, "proxy_url", "expected an http://, https://, socks5:// or socks5h:// URL");
     return PC_OK;
 }
 
@@ -130,11 +142,16 @@ static void configure_tls(CURL *handle, const pc_http_client *client) {
     if (client->tls.authorities.size) curl_easy_setopt(handle, CURLOPT_CAPATH, NULL); /* or the system's count too */
 }
 
+static bool is_https(const char *url) {
+    return strncasecmp(url, "https:", 6) == 0;
+}
+
 static void configure_connection(CURL *handle, const pc_http_client *client) {
     const pc_http_client_config *config = client->config;
     long idle_seconds = (long)(pc_duration_ms(config->idle_conn_timeout) + 999) / 1000;
     curl_easy_setopt(handle, CURLOPT_URL, client->url);
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    if (is_https(client->url)) curl_easy_setopt(handle, CURLOPT_REDIR_PROTOCOLS_STR, "https"); /* headers are secrets */
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* a time-out must not wait for a stuck name look-up */
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)pc_duration_ms(config->timeout));
@@ -176,6 +193,12 @@ static void finish(transfer *t, const pc_http_result *result) {
     pc_free(t);
 }
 
+/* libcurl quotes a proxy's URL that it cannot use, with the password. */
+static const char *describe_failure(const transfer *t, CURLcode code) {
+    if (strstr(t->failure, "Unsupported proxy")) return "the proxy's URL is not valid";
+    return *t->failure && !strchr(t->failure, '@') ? t->failure : curl_easy_strerror(code);
+}
+
 /* A final status stands even if the rest of the reply was lost: the server has made up its mind about the data. */
 static void on_finished(CURL *handle, CURLcode code) {
     char *context = NULL, *content_type = NULL;
@@ -188,7 +211,7 @@ static void on_finished(CURL *handle, CURLcode code) {
     transfer *t = (transfer *)(void *)context;
     bool is_final = code == CURLE_OK || (status >= 200 && status / 100 != 3);
     finish(t, &(pc_http_result){.status = is_final ? (unsigned)status : 0,
-                                .failure = *t->failure ? t->failure : curl_easy_strerror(code),
+                                .failure = describe_failure(t, code),
                                 .content_type = content_type ? content_type : "",
                                 .body = pc_buf_str(&t->response),
                                 .retry_after_ms = (uint64_t)pc_multiply_saturating(PC_MAX(retry_after_s, 0), 1000)});
@@ -220,7 +243,7 @@ static bool aim(pc_http_client *client, CURLU *url, const char *text) {
         curl_url_get(url, CURLUPART_PORT, &client->port, CURLU_DEFAULT_PORT))
         return false;
     const char *override = client->config->tls.server_name_override;
-    if (override && strncasecmp(text, "https:", 6) == 0) {
+    if (override && is_https(text)) {
         pc_buf_printf(&client->real_host, "%s:%s", client->host, client->port);
         if (!add_line(&client->connect_to, override, "::", pc_buf_c_str(&client->real_host))) return false;
         if (curl_url_set(url, CURLUPART_HOST, override, 0)) return false;
@@ -233,7 +256,7 @@ pc_status pc_http_client_start(uv_loop_t *loop, const char *url, const pc_http_c
     pc_http_client *client = *out = PC_NEW(pc_http_client);
     if (!client) return pc_fail_nomem(err);
     client->config = config;
-    PC_TRY_AT(pc_tls_load(&config->tls, &client->tls, err), err, "tls");
+    PC_TRY_AT(pc_tls_load(&config->tls, is_https(url), &client->tls, err), err, "tls");
     if (!pc_curl_loop_start(&client->driver, loop, on_finished)) return pc_fail(err, PC_FAILED, "cannot start libcurl");
     curl_multi_setopt(client->driver.multi, CURLMOPT_MAXCONNECTS, (long)config->max_idle_conns);
     curl_multi_setopt(client->driver.multi, CURLMOPT_MAX_HOST_CONNECTIONS, (long)config->max_conns_per_host);

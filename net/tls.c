@@ -2,6 +2,8 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -14,7 +16,8 @@ static const pc_option client_options[] = {
      .doc =
          "gRPC without TLS, unless a CA is given or the endpoint starts with `https://`. For HTTP the scheme decides."},
     {PC_FIELD(pc_tls_client_config, insecure_skip_verify), .preset = "false", .doc = "Accepts any server certificate."},
-    {PC_FIELD(pc_tls_client_config, ca_file), .doc = "The authorities to trust, in place of the system's."},
+    {PC_FIELD(pc_tls_client_config, ca_file),
+     .doc = "The authorities to trust, in place of the system's or those in `SSL_CERT_FILE`."},
     {PC_FIELD(pc_tls_client_config, ca_pem), .secret = true, .doc = "The same, inline."},
     {PC_FIELD(pc_tls_client_config, include_system_ca_certs_pool), .preset = "false",
      .doc = "Trusts the system's authorities as well."},
@@ -79,15 +82,22 @@ static pc_status check_pem(const char *name, const pc_buf *pem, const pc_buf *ke
     return status;
 }
 
-pc_status pc_tls_load(const pc_tls_client_config *config, pc_tls_material *out, pc_error *err) {
+/* With no authorities, gRPC and libcurl find the system's by themselves; but unlike Go, not through SSL_CERT_FILE. */
+static pc_status add_system_authorities(const pc_tls_client_config *config, pc_buf *authorities, pc_error *err) {
+    const char *named = getenv("SSL_CERT_FILE");
+    bool is_named = named && access(named, R_OK) == 0;
+    if (authorities->size ? !config->include_system_ca_certs_pool : !is_named) return PC_OK;
+    pc_buf_add_char(authorities, '\n');
+    return load(is_named ? named : X509_get_default_cert_file(), NULL, authorities, err);
+}
+
+pc_status pc_tls_load(const pc_tls_client_config *config, bool is_used, pc_tls_material *out, pc_error *err) {
     PC_TRY(load(config->ca_file, config->ca_pem, &out->authorities, err));
     PC_TRY(load(config->cert_file, config->cert_pem, &out->certificate, err));
     PC_TRY(load(config->key_file, config->key_pem, &out->key, err));
     PC_TRY(check_pem(config->ca_file ? config->ca_file : "ca_pem", &out->authorities, NULL, err));
     PC_TRY(check_pem(config->cert_file ? config->cert_file : "cert_pem", &out->certificate, &out->key, err));
-    if (!config->include_system_ca_certs_pool || out->authorities.size == 0) return PC_OK;
-    pc_buf_add_char(&out->authorities, '\n');
-    return load(X509_get_default_cert_file(), NULL, &out->authorities, err);
+    return is_used ? add_system_authorities(config, &out->authorities, err) : PC_OK;
 }
 
 void pc_tls_material_free(pc_tls_material *material) {

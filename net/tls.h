@@ -15,6 +15,7 @@ typedef struct {
     pc_buf authorities, certificate, key;
 } pc_tls_material;
 
-/* Reads and checks the files, so that a bad one is an error at start. Free `out` whether or not this succeeds. */
-pc_status pc_tls_load(const pc_tls_client_config *config, pc_tls_material *out, pc_error *err);
+/* Reads and checks the files, so that a bad one is an error at start; the system's, which are large, only if TLS
+ * `is_used`. Free `out` whether or not this succeeds. */
+pc_status pc_tls_load(const pc_tls_client_config *config, bool is_used, pc_tls_material *out, pc_error *err);
 void pc_tls_material_free(pc_tls_material *material);
