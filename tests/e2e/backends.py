@@ -1,9 +1,17 @@
 """OTLP servers on loopback that record what they get, and answer as they are told."""
 
 import gzip
+import select
+import socket
+import socketserver
+import struct
+import sys
 import threading
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, reduce
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -13,15 +21,54 @@ import snappy
 import zstandard
 
 from daemon import PATIENCE, wait_until
-from otlp import CONTENT_TYPE, GRPC_METHOD
+from otlp import CONTENT_TYPE, GRPC_METHOD, pb
 
+# Debian's python3-snappy cannot compute the checksums of the framing format, so that is done here.
+SNAPPY_MAGIC = b"\xff\x06\x00\x00sNaPpY"
+CRC32C = [reduce(lambda crc, _: crc >> 1 ^ 0x82F63B78 * (crc & 1), range(8), byte) for byte in range(256)]
+
+
+@cache
+def _snappy_checksum(plain):
+    crc = reduce(lambda crc, byte: crc >> 8 ^ CRC32C[(crc ^ byte) & 255], plain, 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def _frame_snappy(body):
+    framed = SNAPPY_MAGIC
+    for plain in (body[start : start + 65536] for start in range(0, len(body), 65536)):
+        content, is_stored = min((snappy.compress(plain), False), (plain, True), key=lambda each: len(each[0]))
+        framed += struct.pack("<I", (4 + len(content)) << 8 | is_stored) + _snappy_checksum(plain) + content
+    return framed
+
+
+def _unframe_snappy(framed):
+    assert framed.startswith(SNAPPY_MAGIC)
+    body, rest = b"", framed[len(SNAPPY_MAGIC) :]
+    while rest:
+        end = 4 + int.from_bytes(rest[1:4], "little")
+        plain = {0: snappy.decompress, 1: bytes}[rest[0]](rest[8:end])
+        assert len(plain) <= 65536 and rest[4:8] == _snappy_checksum(plain)
+        body, rest = body + plain, rest[end:]
+    return body
+
+
+COMPRESS = {
+    "": bytes,
+    "gzip": gzip.compress,
+    "deflate": zlib.compress,
+    "zstd": lambda body: zstandard.ZstdCompressor(write_checksum=True).compress(body),
+    "snappy": snappy.compress,
+    "x-snappy-framed": _frame_snappy,
+    "lz4": lambda body: lz4.frame.compress(body, content_checksum=True),
+}
 DECOMPRESS = {
     "": bytes,
     "gzip": gzip.decompress,
     "deflate": zlib.decompress,
     "zstd": lambda body: zstandard.ZstdDecompressor().decompressobj().decompress(body),
     "snappy": snappy.decompress,
-    "x-snappy-framed": lambda body: snappy.StreamDecompressor().decompress(body),
+    "x-snappy-framed": _unframe_snappy,
     "lz4": lz4.frame.decompress,
 }
 
@@ -31,6 +78,8 @@ class Request(NamedTuple):
     headers: dict  # in lower case
     path: str
     as_sent: bytes | None = None  # HTTP only
+    peer: object = None  # tells connections apart
+    at: float = 0  # on the monotonic clock
 
 
 class Answer(NamedTuple):
@@ -52,13 +101,21 @@ class Backend:
         self._answers += [each if isinstance(each, Answer) else Answer(each) for each in answers]
 
     def _take(self, request):
-        self.attempts.append(request)
+        self.attempts.append(request._replace(at=time.monotonic()))
         self.gate.wait(2 * PATIENCE)
         with self._lock:
             answer = self._answers.pop(0) if self._answers else self.usual_answer
             if answer.status == self.success.status:
                 self.accepted.append(request)
         return answer
+
+    def wait_for_attempts(self, count=1):
+        wait_until(lambda: len(self.attempts) >= count, f"{count} attempts")
+        return self.attempts[count - 1]
+
+    @property
+    def bodies(self):
+        return [request.body for request in self.accepted]
 
     def wait_for_accepted(self, count=1):
         """The body of the `count`th request that it accepted."""
@@ -79,7 +136,7 @@ class HttpBackend(Backend):
                 sent = self.rfile.read(int(self.headers["Content-Length"]))
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 body = DECOMPRESS[headers.get("content-encoding", "")](sent)
-                answer = backend._take(Request(body, headers, self.path, sent))
+                answer = backend._take(Request(body, headers, self.path, sent, self.client_address))
                 self.send_response(answer.status)
                 usual = {"Content-Type": CONTENT_TYPE, "Content-Length": str(len(answer.body))}
                 for name, value in (usual | dict(answer.headers)).items():
@@ -93,6 +150,10 @@ class HttpBackend(Backend):
         class Server(ThreadingHTTPServer):
             request_queue_size = 128
 
+            def handle_error(self, *details):
+                if not isinstance(sys.exception(), OSError):  # profcol hangs up on purpose in several tests
+                    super().handle_error(*details)
+
         self._server = Server(("127.0.0.1", port), Handler)
         if tls_context:
             self._server.socket = tls_context.wrap_socket(self._server.socket, server_side=True)
@@ -100,6 +161,12 @@ class HttpBackend(Backend):
         self.url = f"http{'s' if tls_context else ''}://127.0.0.1:{self.port}"
         self.exporter, self.settings = "otlp_http", {"endpoint": self.url}
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def busy(self, seconds=None):
+        return Answer(503) if seconds is None else Answer(429, headers=(("Retry-After", str(seconds)),))
+
+    def refusal(self, message):
+        return Answer(400, pb.Status(code=3, message=message.encode()).SerializeToString())
 
     def close(self):
         self.gate.set()
@@ -126,12 +193,50 @@ class GrpcBackend(Backend):
         self._server.start()
 
     def _call(self, body, context):
-        answer = self._take(Request(body, dict(context.invocation_metadata()), GRPC_METHOD))
+        answer = self._take(Request(body, dict(context.invocation_metadata()), GRPC_METHOD, peer=context.peer()))
         context.set_trailing_metadata(answer.headers)
         if answer.status != grpc.StatusCode.OK:
             context.abort(answer.status, answer.body.decode())
         return answer.body
 
+    def busy(self, seconds=None):
+        if seconds is None:
+            return Answer(grpc.StatusCode.UNAVAILABLE)
+        info = pb.RetryInfo(retry_delay=pb.Duration(seconds=seconds)).SerializeToString()
+        status = pb.Status(code=8, details=[pb.Any(type_url=b"type.googleapis.com/google.rpc.RetryInfo", value=info)])
+        trailers = (("grpc-status-details-bin", status.SerializeToString()),)
+        return Answer(grpc.StatusCode.RESOURCE_EXHAUSTED, headers=trailers)
+
+    def refusal(self, message):
+        return Answer(grpc.StatusCode.INVALID_ARGUMENT, message.encode())
+
     def close(self):
         self.gate.set()
         self._server.stop(0).wait()
+
+
+class Tap:
+    """Passes connections on to one port, and keeps what clients send. It also plays a proxy that takes CONNECT."""
+
+    def __init__(self, target_port):
+        self.sent = sent = bytearray()
+
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self):
+                client = self.request
+                if client.recv(8, socket.MSG_PEEK | socket.MSG_WAITALL) == b"CONNECT ":
+                    sent.extend(client.recv(65536))
+                    client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                with suppress(OSError), socket.create_connection(("127.0.0.1", target_port)) as server:
+                    while data := (source := select.select([client, server], [], [])[0][0]).recv(65536):
+                        sent.extend(data if source is client else b"")
+                        (server if source is client else client).sendall(data)
+
+        self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
+        self._server.daemon_threads = True
+        self.port = self._server.server_address[1]
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()

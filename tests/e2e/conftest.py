@@ -6,17 +6,17 @@ import pytest
 import yaml
 
 import otlp
-from backends import GrpcBackend, HttpBackend
+from backends import GrpcBackend, HttpBackend, Tap
 from daemon import READY, RECEIVER, Daemon
 
 
 @pytest.fixture
 def backends():
-    """Starts a backend: backends("grpc") or backends("http")."""
+    """Starts a backend: backends("grpc"), backends("http") or backends("tap", target_port=...)."""
     with ExitStack() as started:
 
         def start(transport, **options):
-            backend = {"grpc": GrpcBackend, "http": HttpBackend}[transport](**options)
+            backend = {"grpc": GrpcBackend, "http": HttpBackend, "tap": Tap}[transport](**options)
             started.callback(backend.close)
             return backend
 
@@ -60,6 +60,19 @@ def pipeline(profcol):
         sections = {name: _section(section) for name, section in sections.items()}
         pipelines = {"profiles": {name: list(section) for name, section in sections.items()}}
         return profcol(sections | {"service": _section(service) | {"pipelines": pipelines}}, **options)
+
+    return start
+
+
+@pytest.fixture
+def relay(pipeline):
+    """Starts a pipeline into a backend. `settings` are the exporter's, and `grpc` and `http` the receiver's."""
+
+    def start(backend, settings=None, grpc=None, http=None, **options):
+        given = {"grpc": grpc, "http": http}
+        protocols = {name: {"endpoint": "127.0.0.1:0"} | _section(each) for name, each in given.items()}
+        exporters = {backend.exporter: backend.settings | _section(settings)}
+        return pipeline(exporters, receivers={"otlp": {"protocols": protocols}}, **options)
 
     return start
 
