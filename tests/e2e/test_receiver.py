@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import socket
 from contextlib import ExitStack
 
 import grpc
@@ -256,3 +257,10 @@ def test_a_client_may_hang_up_while_it_waits(relay, backend, transport):
     backend.gate.set()
     assert daemon.send(SMALL, transport).ok
     assert backend.wait_for_accepted(2) == SMALL
+
+
+def test_a_client_that_closes_only_its_sending_side_is_answered(relay, backend):
+    with RawHttp(relay(backend, "sending_queue: {enabled: false}")) as connection:
+        connection.send(of_size(MIB)).socket.shutdown(socket.SHUT_WR)
+        assert connection.status() == 200
+    assert backend.bodies == [of_size(MIB)]
