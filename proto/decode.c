@@ -1,6 +1,7 @@
 /* The request, down to its samples. The dictionary is read first, wherever it is. */
 #include "proto/otlp.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "pprofile/zero_rows.h"
 #include "proto/decoder.h"
@@ -19,12 +20,38 @@ PC_HOT void decode_timestamps(pc_decoder *d, pc_reader in) {
     d->batch->timestamps.count += (uint32_t)(next - first);
 }
 
+static uint32_t first_key_like(pc_decoder *d, pc_index *seen, uint32_t key) {
+    const pc_str *strings = d->batch->strings.at;
+    if (strings[key].size == 0) return 0;
+    uint64_t hash = pc_hash(0, strings[key].at, strings[key].size);
+    for (pc_probe probe = pc_index_probe(seen, hash); pc_probe_next(&probe);)
+        if (pc_str_equal(strings[probe.row], strings[key])) return probe.row;
+    pc_decoder_allocated(d, pc_index_add(seen, hash, key));
+    return key;
+}
+
+/* A string table may repeat a text, and repair may make two texts one. So keys go by text, each hashed once. */
+static void identify_keys(pc_decoder *d) {
+    const pc_batch *batch = d->batch;
+    d->keys = pc_alloc_zeroed((size_t)batch->attributes.count + batch->strings.count, sizeof *d->keys);
+    if (!pc_decoder_allocated(d, d->keys != NULL)) return;
+    uint32_t *by_string = d->keys + batch->attributes.count;
+    pc_index seen = {0};
+    for (uint32_t i = 0; i < batch->attributes.count; i++) {
+        uint32_t key = batch->attributes.at[i].key;
+        if (key && !by_string[key]) by_string[key] = first_key_like(d, &seen, key);
+        d->keys[i] = by_string[key];
+    }
+    pc_index_free(&seen);
+    d->key_users = memset(by_string, 0, batch->strings.count * sizeof *by_string);
+}
+
 PC_HOT void check_keys_differ(pc_decoder *d, pc_span attributes) {
     const pc_batch *batch = d->batch;
     const uint32_t *indices = batch->attribute_indices.at + attributes.start;
     uint32_t this_sample = ++d->samples_seen;
     for (uint32_t i = 0; i < attributes.count; i++) {
-        uint32_t key = batch->attributes.at[indices[i]].key;
+        uint32_t key = d->keys[indices[i]];
         if (!PC_LIKELY(d->key_users[key] != this_sample))
             pc_fault_set(&d->fault, PC_INVALID, "attribute_indices has the key \"%.*s\" twice",
                          PC_STR_ARG(batch->strings.at[key]));
@@ -183,8 +210,8 @@ static pc_status decode_request(pc_decoder *d, pc_reader in) {
     PC_TRY_AT(d->fault.status, d->fault.err, "dictionary");
 
     d->resource_bytes = pc_reader_size(&in) - pc_reader_size(&dictionary);
-    d->key_users = pc_alloc_zeroed(d->batch->strings.count, sizeof *d->key_users);
-    if (!d->key_users) return pc_fail_nomem(d->fault.err);
+    identify_keys(d);
+    PC_TRY(d->fault.status);
     for (size_t i = 0; pc_reader_has_more(&in);) {
         uint64_t tag = pc_read_varint(&in);
         if (tag == BYTES(DATA_RESOURCES)) {
@@ -210,6 +237,6 @@ pc_status pc_otlp_decode(pc_blob *request, uint32_t max_depth, pc_batch **out, p
     pc_status status = decode_request(&d, (pc_reader){start, start + bytes.size, &d.fault});
     if (status == PC_OK) *out = pc_batch_retain(d.batch);
     pc_batch_release(&d.batch);
-    pc_free(d.key_users);
+    pc_free(d.keys);
     return status;
 }

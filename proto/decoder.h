@@ -18,6 +18,7 @@ typedef struct {
     size_t resource_bytes;   /* of the request, without its dictionary */
     size_t referenced_bytes; /* of the strings that attributes took from the string table */
     pc_pool_guesses guesses;
+    uint32_t *keys; /* for each attribute, its key as an index that is the same wherever the text is */
     uint32_t *key_users, samples_seen; /* for each string, the last sample that had it as an attribute key */
 } pc_decoder;
 

@@ -11,7 +11,7 @@
  * `max_depth` arrays or maps deep. The batch retains `request`, and points into it.
  *
  * These are repaired, and mark the batch as edited: bad UTF-8, a missing or non-zero row 0, references to the string
- * table from attributes, and a message that comes in several parts. */
+ * table from attributes, and a dictionary, resource, scope or value that comes in several parts. */
 pc_status pc_otlp_decode(pc_blob *request, uint32_t max_depth, pc_batch **out, pc_error *err);
 
 /* Adds the batch to `out` row for row, so compact an edited one first. */
