@@ -56,7 +56,7 @@ uint32_t pc_intern_location(pc_builder *builder, pc_location location, pc_line_l
 uint32_t pc_intern_stack(pc_builder *builder, pc_index_list locations);
 uint32_t pc_intern_link(pc_builder *builder, pc_link link);
 
-/* Sorts the attributes. Equal sets get the same span from one builder. */
+/* Sorts the attributes, and keeps each once. Equal sets get the same span from one builder. */
 pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes);
 
 pc_span pc_builder_add_value(pc_builder *builder, int64_t value);

@@ -198,6 +198,13 @@ static void sort_indices(uint32_t *indices, uint32_t count) {
     }
 }
 
+static uint32_t drop_repeats(uint32_t *sorted, uint32_t count) {
+    uint32_t kept = 1;
+    for (uint32_t i = 1; i < count; i++)
+        if (sorted[i] != sorted[kept - 1]) sorted[kept++] = sorted[i];
+    return kept;
+}
+
 static identity attribute_set_at(const pc_builder *builder, uint32_t row) {
     pc_index_list attributes = pc_attributes_in(builder->batch, builder->sets.at[row]);
     return (identity){.attributes = BYTES_OF(attributes)};
@@ -209,6 +216,7 @@ pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes) {
     if (attributes.count == 0 || !pc_builder_check(builder, PC_TABLE_APPEND(sorted, attributes.at, attributes.count)))
         return (pc_span){0};
     sort_indices(sorted->writable, sorted->count);
+    sorted->count = drop_repeats(sorted->writable, sorted->count);
 
     identity wanted = {.attributes = BYTES_OF(*sorted)};
     uint32_t row;

@@ -1,6 +1,7 @@
 #include "pprofile/value.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/hash.h"
 #include "base/table.h"
@@ -71,6 +72,10 @@ bool pc_pairs_move(pc_pairs *pairs, pc_arena *arena) {
     return true;
 }
 
+static bool has_no_json_type(const pc_value *value) {
+    return value->type == PC_VALUE_BYTES || (value->type == PC_VALUE_DOUBLE && !isfinite(value->real));
+}
+
 static void add_item(pc_buf *buf, const pc_pair *item, bool with_key) {
     if (with_key) {
         pc_buf_add_quoted(buf, item->key);
@@ -80,7 +85,7 @@ static void add_item(pc_buf *buf, const pc_pair *item, bool with_key) {
         pc_buf_add_quoted(buf, item->value.text);
     } else if (item->value.type == PC_VALUE_EMPTY) {
         pc_buf_add(buf, PC_STR("null"));
-    } else if (item->value.type == PC_VALUE_BYTES) {
+    } else if (has_no_json_type(&item->value)) {
         pc_buf_add_char(buf, '"');
         pc_buf_add_value(buf, &item->value);
         pc_buf_add_char(buf, '"');
