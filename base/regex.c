@@ -90,13 +90,25 @@ pc_status pc_regex_replace(const pc_regex *regex, pc_str text, const char *repla
     return pc_fail_nomem(err);
 }
 
+/* The size of the settings, such as (*UCP), that have to stay at the very start of a pattern. */
+static size_t settings_size(const char *pattern) {
+    const char *rest = pattern;
+    while (strncmp(rest, "(*", 2) == 0) {
+        const char *end = rest + 2 + strspn(rest + 2, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_=0123456789");
+        if (*end != ')') break;
+        rest = end + 1;
+    }
+    return (size_t)(rest - pattern);
+}
+
 /* PCRE2 reads a replacement only on a match, so this tries it on a pattern with the same groups that always matches. */
 pc_status pc_regex_check_replacement(const pc_regex *regex, const char *replacement, pc_error *err) {
     pc_arena arena = {0};
     pc_buf scratch = {0};
     const pc_regex *always = NULL;
     bool matched;
-    pc_buf_printf(&scratch, "|%s", regex->pattern);
+    size_t settings = settings_size(regex->pattern);
+    pc_buf_printf(&scratch, "%.*s|%s", (int)settings, regex->pattern, regex->pattern + settings);
     pc_status status = pc_regex_compile(&arena, pc_buf_c_str(&scratch), &always, err);
     if (status == PC_OK && pc_regex_replace(always, PC_STR(""), replacement, &scratch, &matched, err) != PC_OK)
         status = pc_fail(err, PC_INVALID, "a $ here is not followed by a group that the pattern has");
