@@ -1,0 +1,124 @@
+/* Each allocation fails in turn. The result is PC_NOMEM, or else entirely right, and nothing is left behind. */
+#include "pprofile/merge.h"
+#include "proto/otlp.h"
+#include "tests/unit/messages.h"
+#include "tests/unit/stages.h"
+
+/* What the operations work on. */
+static pc_blob *request;
+static pc_batch *input;
+static const pc_stage *stage;
+
+typedef pc_status operation(pc_batch **out);
+
+/* Runs the operation and encodes its result; without a change, that is the input. */
+static pc_status run(operation *operate, pc_buf *bytes) {
+    pc_batch *out = NULL;
+    pc_status status = operate(&out);
+    require(status == PC_OK || !out);
+    if (status == PC_OK) status = pc_otlp_encode(out ? out : input, bytes, &last_error);
+    pc_batch_release(&out);
+    return status;
+}
+
+static void fail_each_allocation(operation *operate) {
+    pc_str input_before = encoded(input);
+    pc_buf right = {0};
+    size_t first = pc_memory_allocations();
+    assert_ok(run(operate, &right));
+    size_t allocations = pc_memory_allocations() - first, refusals = 0;
+    pc_str expected = keep_bytes(&right)->bytes;
+
+    for (size_t nth = 1; nth <= allocations; nth++) {
+        size_t used = pc_memory_used();
+        pc_buf bytes = {0};
+        last_error = (pc_error){0};
+        pc_memory_fail_nth(nth);
+        pc_status status = run(operate, &bytes);
+        bool is_right = status == PC_OK ? pc_str_equal(pc_buf_str(&bytes), expected)
+                                        : status == PC_NOMEM && strstr(last_error.text, "memory");
+        pc_buf_free(&bytes);
+        if (!is_right) fail_msg("allocation %zu failed, and gave status %d: %s", nth, status, last_error.text);
+        if (pc_memory_used() != used) fail_msg("allocation %zu failed, and memory leaked", nth);
+        refusals += status != PC_OK;
+    }
+    assert_true(refusals > 0);
+    assert_same_bytes(encoded(input), input_before);
+}
+
+static pc_status decode(pc_batch **out) {
+    return pc_otlp_decode(request, MAX_DEPTH, out, &last_error);
+}
+
+static pc_status apply(pc_batch **out) {
+    return try_apply(stage, input, out);
+}
+
+static pc_status compact(pc_batch **out) {
+    return pc_batch_compact(input, out, &last_error);
+}
+
+static pc_status merge(pc_batch **out) {
+    return pc_batches_merge((const pc_batch *[]){input, input}, 2, PC_BY_IDENTITY, out, &last_error);
+}
+
+static const struct {
+    const char *name, *yaml;
+} processors[] = {
+    {"attributes", "actions:\n"
+                   "- {action: extract, key: thread.name, pattern: '(?<pool>.)-(?<number>.*)'}\n"
+                   "- {action: insert, key: added, value: [1, {a: b}]}\n"
+                   "- {action: upsert, key: copy, from_attribute: thread.name}\n"
+                   "- {action: convert, key: number, converted_type: int}\n"
+                   "- {action: convert, key: tags, converted_type: string}\n"
+                   "- {action: hash, pattern: 'peer|build_id|user'}\n"
+                   "- {action: delete, key: profile.frame.type}"},
+    {"attributes", "include: {match_type: regexp, services: [check], attributes: [{key: thread.name, value: '-1'}]}\n"
+                   "exclude: {match_type: strict, resources: [{key: host.name, value: other}]}\n"
+                   "actions: [{action: keep, keys: [thread.id]}, {action: hash, pattern: 'frame|build_id'}]"},
+    {"resource", "attributes: [{action: upsert, key: zone, value: a}, {action: hash, key: host.name}]"},
+    {"sample_type", "include: [cpu_time]"},
+    {"fold", "{rename: [{pattern: 'scan', replacement: 'a much longer name'}], collapse: [{pattern: main, name: m}],"
+             " prune: [memmove], granularity: function, recursion: fold, min_share: 0.2, timestamps: drop}"},
+    {"fold", "{hide: [parse], max_depth: 3}"},
+};
+
+static void check_everything(pc_str bytes) {
+    pc_buf copy = {0};
+    pc_buf_add(&copy, bytes);
+    request = keep_bytes(&copy);
+    input = decoded(bytes);
+    fail_each_allocation(decode);
+    fail_each_allocation(compact);
+    fail_each_allocation(merge);
+    for (size_t i = 0; i < PC_COUNT(processors); i++) {
+        stage = processor(processors[i].name, processors[i].yaml);
+        fail_each_allocation(apply);
+    }
+}
+
+static void in_the_tour(void **state UNUSED) {
+    check_everything(load_bytes("producers/tour-1.10-strindex.otlp")->bytes);
+}
+
+static void in_the_repair_of_text(void **state UNUSED) {
+    check_everything(load_bytes("cases/bad-utf8.otlp")->bytes);
+}
+
+static void check_generated(void) {
+    request_message *message = random_request((quirks){.string_references = true, .data_at_zero = true});
+    check_everything(written_freely(message, (liberties){.unpacked = true, .in_parts = true}));
+}
+
+static void in_generated_requests(void **state UNUSED) {
+    for_each_seed(25, check_generated);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(in_the_tour),
+        TEST(in_the_repair_of_text),
+        TEST(in_generated_requests),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
