@@ -36,12 +36,19 @@ pc_status pc_file_write_all(int fd, pc_str bytes, pc_error *err) {
     return PC_OK;
 }
 
-pc_status pc_file_replace(const char *path, pc_str content, pc_error *err) {
+static pc_status write_piece(void *fd, pc_str piece, pc_error *err) {
+    return pc_file_write_all(*(int *)fd, piece, err);
+}
+
+pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *context, pc_error *err) {
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
     char draft[PATH_MAX + 32];
     snprintf(draft, sizeof draft, "%s.%d.tmp", path, getpid());
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, exists ? 0600 : 0644);
     if (fd < 0) return pc_fail_errno(err, "cannot create a file beside %s", path);
-    pc_status status = pc_file_write_all(fd, content, err);
+    if (exists) fchmod(fd, old.st_mode & 0777);
+    pc_status status = produce(context, (pc_sink){write_piece, &fd}, err);
     if (close(fd) != 0 && status == PC_OK) status = pc_fail_errno(err, "cannot write");
     if (status == PC_OK && rename(draft, path) != 0) status = pc_fail_errno(err, "cannot replace");
     if (status == PC_OK) return PC_OK;

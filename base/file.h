@@ -10,8 +10,16 @@ pc_status pc_file_read(const char *path, size_t max_bytes, pc_buf *out, pc_error
 
 pc_status pc_file_write_all(int fd, pc_str bytes, pc_error *err);
 
-/* A reader of `path` sees the old content or the new, never a part. */
-pc_status pc_file_replace(const char *path, pc_str content, pc_error *err);
+/* Where output goes, piece by piece. */
+typedef struct {
+    pc_status (*write)(void *context, pc_str piece, pc_error *err);
+    void *context;
+} pc_sink;
+
+/* Gives `path` the content that `produce` writes, and keeps its mode. A reader sees the old or the new, never a part.
+ */
+typedef pc_status pc_produce_fn(void *context, pc_sink sink, pc_error *err);
+pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *context, pc_error *err);
 
 /* Makes the folders that `path` lies in. */
 pc_status pc_file_make_parents(const char *path, mode_t mode, pc_error *err);

@@ -80,7 +80,7 @@ static pc_status read_option(pc_reading *reading, const pc_option *option, pc_no
 
 static bool is_switched_off(const pc_node *map) {
     const pc_node *enabled = pc_node_get(map, "enabled");
-    return enabled && !pc_scalar_is_true(enabled->text);
+    return enabled && enabled->type == PC_NODE_BOOL && !pc_scalar_is_true(enabled->text);
 }
 
 static pc_status read_options(pc_reading *reading, const pc_schema *schema, pc_node *map, void *config) {

@@ -90,7 +90,9 @@ pc_status pc_config_add_setting(pc_reading *reading, pc_node **root, const char 
         pc_buf_add(&text, key.size ? PC_STR("::") : PC_STR(": "));
     }
     pc_buf_add(&text, pc_str_trim(value));
-    pc_str yaml;
+    pc_str yaml, source;
     PC_TRY(keep(reading, &text, &yaml));
-    return pc_config_add_text(reading, root, "--set", yaml);
+    pc_buf_printf(&text, "--set %.*s", (int)strcspn(setting, "="), setting); /* not the value, which may be a secret */
+    PC_TRY(keep(reading, &text, &source));
+    return pc_config_add_text(reading, root, source.at, yaml);
 }

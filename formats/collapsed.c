@@ -6,113 +6,139 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "formats/frame.h"
-#include "formats/quantity.h"
+
+enum { PIECE_BYTES = 65536 };
 
 typedef struct {
-    pc_str frames;
+    uint32_t stack;
     int64_t total;
 } line;
 
 typedef struct {
     const pc_batch *batch;
-    pc_quantity quantity;
-    PC_TABLE(int64_t) totals; /* by stack */
     PC_TABLE(line) lines;
-    pc_arena texts;
-    pc_buf frames, name;
+    pc_sink sink;
+    pc_buf piece, name, other_name;
 } writing;
 
-static pc_status sum_stacks(writing *w, pc_error *err) {
+static pc_status sum_stacks(writing *w, const pc_quantity *quantity, pc_error *err) {
     const pc_batch *batch = w->batch;
-    if (!PC_TABLE_APPEND(&w->totals, NULL, batch->stacks.count)) return pc_fail_nomem(err);
+    if (!PC_TABLE_APPEND(&w->lines, NULL, batch->stacks.count)) return pc_fail_nomem(err);
     for (uint32_t i = 0; i < batch->profiles.count; i++) {
         PC_EACH (sample, batch->profiles.at[i].samples) {
-            int64_t value = pc_multiply_saturating(pc_sample_total(batch, sample), w->quantity.factors[i]);
-            w->totals.writable[sample->stack] = pc_add_saturating(w->totals.at[sample->stack], value);
+            int64_t value = pc_multiply_saturating(pc_sample_total(batch, sample), quantity->factors[i]);
+            line *sum = &w->lines.writable[sample->stack];
+            *sum = (line){sample->stack, pc_add_saturating(sum->total, value)};
         }
     }
     return PC_OK;
 }
 
-/* The format has no escapes, so what would split a frame or a line, or start a comment, is replaced. */
-static void add_name(pc_buf *frames, pc_str name) {
-    while (name.size) {
-        size_t control = pc_control_size(name);
-        bool starts_comment = frames->size == 0 && name.at[0] == '#';
-        pc_buf_add(frames, control || starts_comment ? PC_STR("_")
-                           : name.at[0] == ';'       ? PC_STR(":")
-                                                     : (pc_str){name.at, 1});
-        name = pc_str_after(name, control ? control : 1);
+/* Takes the next byte of a name as it is written. The format has no escapes, so what would split a frame or a line,
+ * or start a comment, is replaced. */
+static char take_byte(pc_str *name, bool starts_line) {
+    size_t control = pc_control_size(*name);
+    char byte = name->at[0];
+    *name = pc_str_after(*name, control ? control : 1);
+    return (char)(control || (starts_line && byte == '#') ? '_' : byte == ';' ? ':' : byte);
+}
+
+static int compare_names(pc_str a, pc_str b, bool starts_line) {
+    if (pc_str_equal(a, b)) return 0;
+    for (; a.size && b.size; starts_line = false) {
+        int order = (uint8_t)take_byte(&a, starts_line) - (uint8_t)take_byte(&b, starts_line);
+        if (order) return order;
+    }
+    return (a.size > 0) - (b.size > 0);
+}
+
+static int compare_lines(const void *left, const void *right, void *context) {
+    writing *w = context;
+    pc_frames a = pc_frames_of(w->batch, ((const line *)left)->stack);
+    pc_frames b = pc_frames_of(w->batch, ((const line *)right)->stack);
+    for (bool is_root = true;; is_root = false) {
+        bool a_goes_on = pc_frames_next(&a), b_goes_on = pc_frames_next(&b);
+        if (!a_goes_on || !b_goes_on) return a_goes_on - b_goes_on;
+        if (a.frame.location == b.frame.location && a.frame.line == b.frame.line) continue;
+        int order = compare_names(pc_frame_name(w->batch, a.frame, &w->name),
+                                  pc_frame_name(w->batch, b.frame, &w->other_name), is_root);
+        if (order) return order;
     }
 }
 
-static pc_status add_line(writing *w, uint32_t stack, pc_error *err) {
-    w->frames.size = 0;
-    for (pc_frames each = pc_frames_of(w->batch, stack); pc_frames_next(&each) && !w->frames.failed;) {
-        if (w->frames.size) pc_buf_add_char(&w->frames, ';');
-        add_name(&w->frames, pc_frame_name(w->batch, each.frame, &w->name));
-    }
-    line added = {pc_buf_str(&w->frames), w->totals.at[stack]};
-    bool kept = !w->frames.failed && !w->name.failed && pc_str_move(&added.frames, &w->texts);
-    return kept && PC_TABLE_PUSH(&w->lines, added) ? PC_OK : pc_fail_nomem(err);
-}
-
-static int compare_lines(const void *a, const void *b) {
-    return pc_str_compare(((const line *)a)->frames, ((const line *)b)->frames);
+static void drop_zero_lines(writing *w) {
+    uint32_t kept = 0;
+    PC_EACH (each, w->lines)
+        if (each->total) w->lines.writable[kept++] = *each;
+    w->lines.count = kept;
 }
 
 /* Stacks that differ only in lines or addresses read the same, and become one. */
 static void merge_equal_lines(writing *w) {
+    drop_zero_lines(w);
     line *lines = w->lines.writable;
-    if (w->lines.count) qsort(lines, w->lines.count, sizeof *lines, compare_lines);
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < w->lines.count;) {
-        line merged = lines[i++];
-        for (; i < w->lines.count && pc_str_equal(lines[i].frames, merged.frames); i++)
-            merged.total = pc_add_saturating(merged.total, lines[i].total);
-        if (merged.total) lines[kept++] = merged;
+    qsort_r(lines, w->lines.count, sizeof *lines, compare_lines, w);
+    for (uint32_t i = 1; i < w->lines.count; i++) {
+        if (compare_lines(&lines[i - 1], &lines[i], w) != 0) continue;
+        lines[i].total = pc_add_saturating(lines[i - 1].total, lines[i].total);
+        lines[i - 1].total = 0;
     }
-    w->lines.count = kept;
+    drop_zero_lines(w);
 }
 
-/* The offset of the space before a number that ends the text, or its size. */
-static size_t space_before_number(pc_str text) {
+/* The size of the space and the number that a text ends in, or 0. */
+static size_t trailing_number_size(pc_str text) {
     size_t start = text.size;
-    while (start && strchr("0123456789.-", text.at[start - 1])) start--;
-    return start && start < text.size && text.at[start - 1] == ' ' ? start - 1 : text.size;
+    while (start && text.at[start - 1] && strchr("0123456789.-", text.at[start - 1])) start--;
+    return start && start < text.size && text.at[start - 1] == ' ' ? text.size - start + 1 : 0;
 }
 
 /* A file in which every line ends in two numbers is a differential one, to its readers. */
-static bool looks_like_two_columns(const writing *w) {
-    PC_EACH (each, w->lines)
-        if (space_before_number(each->frames) == each->frames.size) return false;
+static bool looks_like_two_columns(writing *w) {
+    PC_EACH (each, w->lines) {
+        pc_frames frames = pc_frames_of(w->batch, each->stack);
+        while (pc_frames_next(&frames)) continue;
+        if (!frames.frame.location || !trailing_number_size(pc_frame_name(w->batch, frames.frame, &w->name)))
+            return false;
+    }
     return true;
 }
 
-static pc_status write_lines(writing *w, const pc_selector *selector, pc_buf *out, pc_error *err) {
-    PC_TRY(pc_quantity_choose(&w->quantity, w->batch, selector, err));
-    PC_TRY(sum_stacks(w, err));
-    for (uint32_t stack = 0; stack < w->totals.count; stack++)
-        if (w->totals.at[stack]) PC_TRY(add_line(w, stack, err));
-    merge_equal_lines(w);
-    bool is_ambiguous = looks_like_two_columns(w);
-    PC_EACH (each, w->lines) {
-        size_t start = out->size;
-        pc_buf_add(out, each->frames);
-        if (is_ambiguous && !out->failed) out->at[start + space_before_number(each->frames)] = '_';
-        pc_buf_printf(out, " %" PRId64 "\n", each->total);
-    }
-    return pc_buf_status(out, err);
+static pc_status pass_on(writing *w, pc_error *err) {
+    if (w->piece.failed || w->name.failed || w->other_name.failed) return pc_fail_nomem(err);
+    pc_str piece = pc_buf_str(&w->piece);
+    w->piece.size = 0;
+    return w->sink.write(w->sink.context, piece, err);
 }
 
-pc_status pc_collapsed_write(const pc_batch *batch, const pc_selector *selector, pc_buf *out, pc_error *err) {
-    writing w = {.batch = batch};
-    pc_status status = write_lines(&w, selector, out, err);
-    pc_quantity_free(&w.quantity);
-    PC_TABLE_RELEASE(&w.totals);
+static pc_status write_line(writing *w, line l, bool is_ambiguous, pc_error *err) {
+    bool starts_line = true;
+    for (pc_frames each = pc_frames_of(w->batch, l.stack); pc_frames_next(&each);) {
+        if (w->piece.size >= PIECE_BYTES) PC_TRY(pass_on(w, err));
+        if (!starts_line) pc_buf_add_char(&w->piece, ';');
+        for (pc_str name = pc_frame_name(w->batch, each.frame, &w->name); name.size; starts_line = false)
+            pc_buf_add_char(&w->piece, take_byte(&name, starts_line));
+    }
+    size_t number = is_ambiguous ? trailing_number_size(pc_buf_str(&w->piece)) : 0;
+    if (number) w->piece.at[w->piece.size - number] = '_';
+    pc_buf_printf(&w->piece, " %" PRId64 "\n", l.total);
+    return PC_OK;
+}
+
+static pc_status write_lines(writing *w, const pc_quantity *quantity, pc_error *err) {
+    PC_TRY(sum_stacks(w, quantity, err));
+    merge_equal_lines(w);
+    bool is_ambiguous = looks_like_two_columns(w);
+    PC_EACH (each, w->lines) PC_TRY(write_line(w, *each, is_ambiguous, err));
+    return pass_on(w, err);
+}
+
+pc_status pc_collapsed_write(const pc_batch *batch, const pc_quantity *quantity, pc_sink sink, pc_error *err) {
+    writing w = {.batch = batch, .sink = sink};
+    pc_status status = write_lines(&w, quantity, err);
     PC_TABLE_RELEASE(&w.lines);
-    pc_arena_free(&w.texts);
-    pc_buf_free(&w.frames);
+    pc_buf_free(&w.piece);
     pc_buf_free(&w.name);
+    pc_buf_free(&w.other_name);
     return status;
 }

@@ -32,7 +32,11 @@ static void add_pair(dumping *d, pc_str key, const pc_value *value) {
 
 static void add_attributes(dumping *d, pc_span attributes) {
     pc_index_list list = pc_attributes_in(d->batch, attributes);
-    PC_EACH (index, list) add_pair(d, pc_attribute_key(d->batch, *index), &d->batch->attributes.at[*index].value);
+    PC_EACH (index, list) {
+        const pc_attribute *attribute = &d->batch->attributes.at[*index];
+        add_pair(d, d->batch->strings.at[attribute->key], &attribute->value);
+        if (attribute->unit) add_text(d, " ", d->batch->strings.at[attribute->unit]);
+    }
 }
 
 static void add_type(dumping *d, const char *before, pc_quantity_type type) {
@@ -101,6 +105,10 @@ static void add_all(dumping *d) {
 
 pc_status pc_dump_write(const pc_batch *batch, bool with_samples, size_t max_bytes, pc_buf *out, pc_error *err) {
     dumping d = {batch, with_samples, max_bytes, out, {0}};
+    for (uint32_t i = 1; with_samples && i < batch->mappings.count; i++) {
+        add_text(&d, "\nMapping ", batch->strings.at[batch->mappings.at[i].filename]);
+        add_attributes(&d, batch->mappings.at[i].attributes);
+    }
     add_all(&d);
     if (is_full(&d)) pc_buf_printf(out, "\n(the rest is left out after %zu bytes)", max_bytes);
     out->failed |= d.scratch.failed;

@@ -20,32 +20,10 @@ static bool select_type(pc_columns *columns, pc_str type) {
 
 static bool has_one_type(const pc_columns *columns) {
     PC_EACH (column, *columns)
-        if (!pc_str_equal(column->type, columns->at->type) || !pc_str_equal(column->unit, columns->at->unit))
+        if (column->kind != columns->at->kind || !pc_str_equal(column->type, columns->at->type) ||
+            !pc_str_equal(column->unit, columns->at->unit))
             return false;
     return true;
-}
-
-/* Returns the dimension, if the choice was a metric. */
-static pc_dimension select_default(pc_columns *columns, const pc_batch *batch) {
-    PC_EACH (scope, batch->scopes)
-        if (default_type_of(scope).size && select_type(columns, default_type_of(scope))) return PC_MEASURES_OTHER;
-    if (!has_one_type(columns) && pc_columns_select_one(columns, PC_CPU_TIME)) return PC_MEASURES_TIME;
-    if (columns->count) select_type(columns, columns->at->type);
-    return PC_MEASURES_OTHER;
-}
-
-/* Where the selected columns differ in unit, the dimension of the first that has one. */
-static pc_dimension common_dimension(const pc_columns *columns) {
-    const pc_column *first = NULL;
-    pc_dimension dimension = PC_MEASURES_OTHER;
-    bool differ = false;
-    PC_EACH (column, *columns) {
-        if (!column->selected) continue;
-        if (!first) first = column;
-        differ |= !pc_str_equal(column->unit, first->unit);
-        if (dimension == PC_MEASURES_OTHER) dimension = pc_unit_named(column->unit).dimension;
-    }
-    return differ ? dimension : PC_MEASURES_OTHER;
 }
 
 /* A count of samples stands for one period each. A count of allocated objects does not. */
@@ -58,6 +36,38 @@ static int64_t factor_to(pc_dimension dimension, const pc_batch *batch, const pc
     return counts_periods && period.dimension == dimension ? pc_multiply_saturating(profile->period, period.scale) : 0;
 }
 
+static bool select_cpu_time(pc_columns *columns, const pc_batch *batch) {
+    pc_columns_select_one(columns, PC_CPU_TIME);
+    for (uint32_t i = 0; i < columns->count; i++)
+        if (columns->at[i].selected && factor_to(PC_MEASURES_TIME, batch, &batch->profiles.at[i], &columns->at[i]))
+            return true;
+    return false;
+}
+
+/* Returns the dimension, if the choice was a metric. */
+static pc_dimension select_default(pc_columns *columns, const pc_batch *batch) {
+    PC_EACH (scope, batch->scopes)
+        if (default_type_of(scope).size && select_type(columns, default_type_of(scope))) return PC_MEASURES_OTHER;
+    if (!has_one_type(columns) && select_cpu_time(columns, batch)) return PC_MEASURES_TIME;
+    if (columns->count) select_type(columns, columns->at->type);
+    return PC_MEASURES_OTHER;
+}
+
+/* Where the selected columns differ in unit, the dimension of the first that has one. */
+static pc_dimension common_dimension(const pc_columns *columns) {
+    const pc_column *first = NULL;
+    pc_dimension dimension = PC_MEASURES_OTHER;
+    bool differ = false;
+    PC_EACH (column, *columns) {
+        if (!column->selected) continue;
+        if (!first) first = column;
+        if (column->kind != first->kind) continue;
+        differ |= !pc_str_equal(column->unit, first->unit);
+        if (dimension == PC_MEASURES_OTHER) dimension = pc_unit_named(column->unit).dimension;
+    }
+    return differ ? dimension : PC_MEASURES_OTHER;
+}
+
 static void set_factors(pc_quantity *quantity, const pc_batch *batch, pc_columns *columns,
                         const pc_selector *selector) {
     if (selector) pc_columns_select_one(columns, *selector);
@@ -68,14 +78,16 @@ static void set_factors(pc_quantity *quantity, const pc_batch *batch, pc_columns
         const pc_column *column = &columns->at[i];
         if (!column->selected) continue;
         if (!first) first = column;
-        quantity->factors[i] = dimension == PC_MEASURES_OTHER
-                                   ? pc_str_equal(column->unit, first->unit)
-                                   : factor_to(dimension, batch, &batch->profiles.at[i], column);
+        const pc_profile *profile = &batch->profiles.at[i];
+        if (column->kind == first->kind)
+            quantity->factors[i] = dimension == PC_MEASURES_OTHER ? pc_str_equal(column->unit, first->unit)
+                                                                  : factor_to(dimension, batch, profile, column);
+        if (!quantity->factors[i] && !quantity->misfit) quantity->misfit = profile;
     }
 }
 
 pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const pc_selector *selector, pc_error *err) {
-    quantity->factors = pc_alloc_zeroed(batch->profiles.count, sizeof *quantity->factors);
+    *quantity = (pc_quantity){.factors = pc_alloc_zeroed(batch->profiles.count, sizeof *quantity->factors)};
     if (!quantity->factors) return pc_fail_nomem(err);
     pc_columns columns;
     pc_status status = pc_columns_classify(&columns, batch, (pc_kind_rules){0}, err);
@@ -106,8 +118,10 @@ static bool is_selected(const void *columns, uint32_t profile) {
 
 static pc_status keep_selected(const pc_batch *batch, const pc_columns *columns, pc_batch **out, pc_error *err) {
     pc_builder builder;
-    if (pc_builder_start_edit(&builder, batch, err) == PC_OK)
-        pc_builder_filter_profiles(&builder, is_selected, columns);
+    PC_TRY(pc_builder_start_edit(&builder, batch, err));
+    pc_builder_filter_profiles(&builder, is_selected, columns);
+    for (uint32_t i = 0; i < builder.batch->profiles.count; i++)
+        pc_builder_edit_profile(&builder, i)->attributes = (pc_span){0};
     return pc_builder_finish(&builder, out, err);
 }
 

@@ -5,13 +5,16 @@
 #include "pprofile/selector.h"
 
 typedef struct {
-    int64_t *factors; /* for each profile, what to multiply its values by; 0 if it has no part in the report */
+    int64_t *factors;         /* for each profile, what to multiply its values by; 0 if it has no part in the report */
+    const pc_profile *misfit; /* the first that was selected, but cannot be added to the others; or NULL */
 } pc_quantity;
 
 /* Without a selector: the recording's default type or the only one there is, else CPU time, else the first type.
+ * Only columns of one kind add up, so a literal that matches several kinds means the first.
  * Call pc_quantity_free whether or not this succeeds. */
 pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const pc_selector *selector, pc_error *err);
 void pc_quantity_free(pc_quantity *quantity);
 
-/* The batch without the profiles that such a report can never show, whatever joins it later. */
+/* The batch without the profiles that such a report can never show, whatever joins it later, and without
+ * profile attributes, which would keep a snapshot from replacing the one before it. */
 pc_status pc_quantity_extract(const pc_batch *batch, const pc_selector *selector, pc_batch **out, pc_error *err);

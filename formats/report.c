@@ -1,13 +1,32 @@
 #include "formats/report.h"
 
+#include "base/memory.h"
+#include "formats/frame.h"
 #include "formats/quantity.h"
 #include "pprofile/merge.h"
+
+#define MOST_SPELLED_OUT_BYTES (1024 * PC_MIB)
+
+/* A report spells out each name in each stack at each flush, and a small request can stand for terabytes of that. */
+static pc_status check_spelled_out_size(const pc_batch *part, pc_error *err) {
+    size_t bytes = 0;
+    for (uint32_t stack = 0; stack < part->stacks.count; stack++) {
+        for (pc_frames each = pc_frames_of(part, stack); pc_frames_next(&each);) {
+            uint32_t name = each.frame.line ? part->functions.at[each.frame.line->function].name : 0;
+            bytes += 16 + part->strings.at[name ? name : part->mappings.at[each.frame.location->mapping].filename].size;
+            if (bytes > MOST_SPELLED_OUT_BYTES) return pc_fail(err, PC_TOO_LARGE, "its stacks spell out to over 1 GiB");
+        }
+    }
+    return PC_OK;
+}
 
 pc_status pc_report_part(const pc_batch *batch, const pc_selector *selector, pc_batch **out, pc_error *err) {
     pc_batch *wanted = NULL;
     PC_TRY(pc_quantity_extract(batch, selector, &wanted, err));
     pc_status status = pc_batches_merge(&(const pc_batch *){wanted}, 1, PC_BY_STACK, out, err);
     pc_batch_release(&wanted);
+    if (status == PC_OK) status = check_spelled_out_size(*out, err);
+    if (status != PC_OK) pc_batch_release(out);
     return status;
 }
 

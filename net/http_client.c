@@ -60,6 +60,7 @@ const pc_schema pc_http_client_schema = {
 
 static pc_status read_url(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
     PC_TRY(pc_text_option.read(reading, option, node, field));
+    node->secret |= strchr(node->text, '@') != NULL; /* user:password@host */
     pc_str rest = pc_str_of(node->text), scheme = pc_str_cut(&rest, ':');
     if (scheme.size == 0 && rest.size == 0) return PC_OK;
     bool is_http = pc_str_equal_any_case(scheme, PC_STR("http")) || pc_str_equal_any_case(scheme, PC_STR("https"));

@@ -104,8 +104,10 @@ static pc_status use(planning *p, pc_role role, const pc_node *id, pc_declaratio
         users->at[users->count++] = *each;
         return PC_OK;
     }
-    if (valid.count) return pc_reject_name(p->reading, id, pc_role_names[role], pc_str_of(id->text), &valid);
-    return pc_reject(p->reading, id, "\"%s\" is not defined under %s", id->text, pc_role_sections[role]);
+    const char *nearest = pc_names_nearest(&valid, pc_str_of(id->text)), *section = pc_role_sections[role];
+    if (!nearest) return pc_reject(p->reading, id, "\"%s\" is not defined under %s", id->text, section);
+    return pc_reject(p->reading, id, "\"%s\" is not defined under %s; did you mean \"%s\"?", id->text, section,
+                     nearest);
 }
 
 static void use_all(planning *p, pc_role role, const pc_node *ids, pc_declarations *out) {

@@ -24,12 +24,20 @@ static const pc_option metrics_options[] = {
     {0},
 };
 
+static const pc_option traces_options[] = {
+    {PC_UNSUPPORTED("level"), .choices = PC_NAMES("none")},
+    {PC_UNSUPPORTED("processors")},
+    {PC_UNSUPPORTED("propagators")},
+    {0},
+};
+
+static const pc_schema traces_schema = {.options = traces_options};
 static const pc_schema logs_schema = {.options = logs_options}, metrics_schema = {.options = metrics_options};
 
 static const pc_option telemetry_options[] = {
     {PC_SECTION(pc_telemetry_config, logs, logs_schema)},
     {.key = "metrics", .type = &pc_section_option, .schema = &metrics_schema, .presence = PC_IF_PRESENT},
-    {PC_UNSUPPORTED("traces")},
+    {.key = "traces", .type = &pc_section_option, .schema = &traces_schema, .presence = PC_IF_PRESENT},
     {PC_UNSUPPORTED("resource")},
     {0},
 };

@@ -98,6 +98,15 @@ static pc_status names_key(const pc_action *action, pc_str key, bool *named, pc_
     return *named || !action->pattern ? PC_OK : pc_regex_test(action->pattern, key, named, err);
 }
 
+pc_status pc_actions_find_key(pc_actions actions, const pc_batch *batch, bool *found, pc_error *err) {
+    PC_EACH (action, actions) {
+        if (action->action != PC_ACTION_DELETE && action->action != PC_ACTION_HASH) continue;
+        for (uint32_t i = 1; i < batch->strings.count && !*found; i++)
+            PC_TRY(names_key(action, batch->strings.at[i], found, err));
+    }
+    return PC_OK;
+}
+
 static pc_status judge(pc_attribute_editor *editor, const pc_action *action, uint32_t index, bool *affected,
                        pc_error *err) {
     pc_attribute attribute = editor->builder->batch->attributes.at[index];

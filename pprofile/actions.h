@@ -41,6 +41,10 @@ typedef struct {
 /* Whether they can remove or rewrite data, and not just add to it. */
 bool pc_actions_can_redact(pc_actions actions);
 
+/* Sets `*found` if a key that they delete or hash is among the batch's strings. Its value may be there too, and would
+ * leave with the bytes of an unchanged request even if nothing refers to it. */
+pc_status pc_actions_find_key(pc_actions actions, const pc_batch *batch, bool *found, pc_error *err);
+
 typedef struct {
     pc_builder *builder;
     pc_actions actions;

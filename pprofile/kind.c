@@ -133,11 +133,11 @@ static pc_status find_recordings(grouping *g, const pc_batch *batch, pc_columns 
 static void inherit_kinds(pc_columns *columns) {
     PC_EACH (column, *columns) {
         pc_column *first = &columns->at[column->recording];
-        if (first->pick == PC_KIND_UNSPECIFIED) first->pick = column->kind;
+        if (first->first_kind == PC_KIND_UNSPECIFIED) first->first_kind = column->kind;
     }
     PC_EACH (column, *columns)
         if (column->inherits_kind && column->kind == PC_KIND_UNSPECIFIED)
-            column->kind = (pc_kind)columns->at[column->recording].pick;
+            column->kind = columns->at[column->recording].first_kind;
 }
 
 pc_status pc_columns_classify(pc_columns *columns, const pc_batch *batch, pc_kind_rules rules, pc_error *err) {

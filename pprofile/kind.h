@@ -35,8 +35,11 @@ typedef struct {
     pc_kind kind;
     bool inherits_kind; /* a bare count of samples, which means what the rest of its recording does */
     uint32_t recording; /* the index of the recording's first profile */
-    uint32_t pick;      /* scratch space, in that first profile's column */
     bool selected;      /* see pprofile/selector.h */
+
+    /* Of the recording, and so only in its first column: */
+    pc_kind first_kind;
+    uint32_t best_selected;
 } pc_column;
 
 typedef struct {

@@ -28,19 +28,25 @@ static int merit(const pc_column *column) {
     return pc_unit_named(column->unit).dimension != PC_MEASURES_OTHER ? 2 : !column->inherits_kind;
 }
 
+/* A column may come in several profiles: the pieces of a request that was split, or the JVM's allocations inside and
+ * outside a TLAB, which are the two parts of one total. */
+static bool are_one_column(const pc_column *a, const pc_column *b) {
+    bool are_tlab_parts = pc_column_fits(a, PC_STR("alloc_*_tlab_*")) && pc_column_fits(b, PC_STR("alloc_*_tlab_*"));
+    return pc_str_equal(a->unit, b->unit) && (are_tlab_parts || pc_str_equal(a->type, b->type));
+}
+
 bool pc_columns_select_one(pc_columns *columns, pc_selector selector) {
     if (!select_all(columns, selector)) return false;
     for (uint32_t i = 0; i < columns->count; i++) {
         const pc_column *column = &columns->at[i];
-        uint32_t *best = &columns->at[column->recording].pick;
+        uint32_t *best = &columns->at[column->recording].best_selected;
         if (column->recording == i) *best = NONE;
         if (column->selected && (*best == NONE || merit(column) > merit(&columns->at[*best]))) *best = i;
     }
-    /* A column may come in several profiles, such as the pieces of a request that was split. */
     PC_EACH (column, *columns) {
         if (!column->selected) continue;
-        const pc_column *best = &columns->at[columns->at[column->recording].pick];
-        column->selected = pc_str_equal(column->type, best->type) && pc_str_equal(column->unit, best->unit);
+        const pc_column *best = &columns->at[columns->at[column->recording].best_selected];
+        column->selected = are_one_column(column, best);
     }
     return true;
 }

@@ -45,7 +45,7 @@ static pc_status edit(editing *e, pc_actions actions, const pc_batch *in, pc_err
         PC_TRY(pc_attribute_editor_apply(&e->editor, PC_ALL_ROWS(pc_index_list, e->indices), true, err));
         if (e->editor.changed) PC_TRY(store_attributes(e, i, err));
     }
-    return PC_OK;
+    return pc_actions_find_key(actions, in, &e->changed, err);
 }
 
 static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err) {

@@ -1,8 +1,11 @@
 #include "exporters/file/file.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -17,7 +20,8 @@ static pc_status read_format(pc_reading *reading, const pc_option *option, pc_no
     static const char *const not_built[] = {"json", "pprof", "text", "tree", "flamegraph", "jfr"};
     for (size_t i = 0; i < PC_COUNT(not_built); i++)
         if (strcmp(node->text, not_built[i]) == 0)
-            return pc_reject(reading, node, "not supported: %s is not built yet; use proto or collapsed", node->text);
+            return pc_reject(reading, node, "not supported: %s%s is not built yet; use proto or collapsed", node->text,
+                             i == 0 ? ", the default," : "");
     return pc_choice_option.read(reading, option, node, field);
 }
 
@@ -64,6 +68,33 @@ static bool is_report(const pc_stage *stage) {
     return ((const pc_file_config *)stage->config)->format != PC_FILE_PROTO;
 }
 
+/* Records behind one that a crash tore, or behind anything else, could never be read. */
+static pc_status check_records(const char *path, off_t size, pc_error *err) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return pc_fail_errno(err, "cannot read %s", path);
+    off_t whole = 0;
+    for (uint32_t length; pread(fd, &length, sizeof length, whole) == sizeof length;) {
+        off_t next = whole + (off_t)sizeof length + be32toh(length);
+        if (next > size) break;
+        whole = next;
+    }
+    close(fd);
+    if (whole == size) return PC_OK;
+    return pc_fail(err, PC_INVALID,
+                   "cannot append to %s, which has no whole record at byte %lld; move it, or cut it off there", path,
+                   (long long)whole);
+}
+
+static pc_status claim(const pc_file_config *config, int fd, pc_error *err) {
+    struct stat status;
+    bool is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    if (!is_regular && config->format != PC_FILE_PROTO)
+        return pc_fail(err, PC_INVALID, "a report needs a regular file, which %s is not", config->path);
+    if (is_regular && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return pc_fail(err, PC_INVALID, "another exporter is writing to %s", config->path);
+    return is_regular && config->append ? check_records(config->path, status.st_size, err) : PC_OK;
+}
+
 static pc_status start(pc_stage *stage, pc_error *err) {
     const pc_file_config *config = stage->config;
     file_state *state = stage->state;
@@ -71,7 +102,8 @@ static pc_status start(pc_stage *stage, pc_error *err) {
     if (config->create_directory) PC_TRY(pc_file_make_parents(config->path, config->directory_mode, err));
     state->fd = open(config->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     if (state->fd < 0) return pc_fail_errno(err, "cannot open %s", config->path);
-    return is_report(stage) ? pc_report_file_open(&state->report, stage, state->fd, err) : PC_OK;
+    PC_TRY(claim(config, state->fd, err));
+    return is_report(stage) ? pc_report_file_open(&state->report, stage, err) : PC_OK;
 }
 
 /* Only now, so that a daemon that fails to start, say on the port of one that is running, leaves the file alone. */

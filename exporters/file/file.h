@@ -27,11 +27,11 @@ typedef struct {
     pc_timer *timer;
     pc_job flush;
     pc_outcome flushed;
-    bool is_stale, is_flushing, is_closing;
-    pc_log_limit failure_log;
+    bool is_stale, is_flushing, is_failing, is_closing;
+    pc_log_limit failure_log, gap_log;
 } pc_report_file;
 
-pc_status pc_report_file_open(pc_report_file *file, const pc_stage *stage, int fd, pc_error *err);
+pc_status pc_report_file_open(pc_report_file *file, const pc_stage *stage, pc_error *err);
 pc_status pc_report_file_admit(const pc_report_file *file, pc_error *err);
 pc_status pc_report_file_add(pc_report_file *file, const pc_batch *part, pc_error *err); /* on the disk thread */
 void pc_report_file_changed(pc_report_file *file);

@@ -41,6 +41,7 @@ typedef struct {
     pc_matcher include, exclude;
     pc_indices mappings, locations, stacks; /* the edited copy of each, where some samples are to keep the original */
     pc_indices frames;
+    context new_keys_go_to;
     bool changed;
 } editing;
 
@@ -48,8 +49,8 @@ typedef struct {
 static pc_status edit_set(editing *e, context where, pc_span *attributes, pc_error *err) {
     e->editor.changed = false;
     if (!e->config->edits[where]) return PC_OK;
-    PC_TRY(pc_attribute_editor_apply(&e->editor, pc_attributes_in(e->in, *attributes),
-                                     where == e->config->contexts.at[0], err));
+    PC_TRY(
+        pc_attribute_editor_apply(&e->editor, pc_attributes_in(e->in, *attributes), where == e->new_keys_go_to, err));
     if (e->editor.changed) *attributes = pc_intern_attribute_set(&e->out, PC_ALL_ROWS(pc_index_list, e->editor.list));
     e->changed |= e->editor.changed;
     return PC_OK;
@@ -127,8 +128,11 @@ static bool is_chosen(const editing *e, const pc_profile *profile, evidence foun
 static pc_status edit_profile(editing *e, uint32_t index, pc_error *err) {
     const pc_profile *profile = &e->in->profiles.at[index];
     evidence of_profile = add_evidence(e, (evidence){0}, profile->attributes);
+    e->new_keys_go_to = e->config->contexts.at[0];
     if (is_chosen(e, profile, of_profile))
         PC_TRY(edit_set(e, ON_PROFILE, &pc_builder_edit_profile(&e->out, index)->attributes, err));
+    else if (e->new_keys_go_to == ON_PROFILE) /* any sample that is chosen is so for its own attributes */
+        e->new_keys_go_to = ON_SAMPLE;
 
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         pc_sample sample = profile->samples.at[i];
@@ -150,13 +154,7 @@ static pc_status look_for_orphans(editing *e, pc_error *err) {
         PC_TRY(pc_attribute_editor_apply(&e->editor, (pc_index_list){&i, 1}, false, err));
         e->changed = e->editor.changed;
     }
-    PC_EACH (action, e->config->actions) {
-        if (action->action != PC_ACTION_DELETE || !action->key) continue;
-        pc_str key = pc_str_of(action->key);
-        for (uint32_t i = 1; i < e->in->strings.count && !e->changed; i++)
-            e->changed = pc_str_equal(e->in->strings.at[i], key);
-    }
-    return PC_OK;
+    return pc_actions_find_key(e->config->actions, e->in, &e->changed, err);
 }
 
 static pc_status edit(editing *e, pc_error *err) {
@@ -175,7 +173,8 @@ static pc_status edit(editing *e, pc_error *err) {
 }
 
 static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err) {
-    editing e = {.config = stage->config, .in = in->batch};
+    const attributes_config *config = stage->config;
+    editing e = {.config = config, .in = in->batch, .new_keys_go_to = config->contexts.at[0]};
     pc_status status = edit(&e, err);
     pc_attribute_editor_free(&e.editor);
     pc_matcher_free(&e.include);

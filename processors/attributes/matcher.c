@@ -27,7 +27,14 @@ static const pc_option library_options[] = {
     {0},
 };
 
-static const pc_schema attribute_schema = {.options = attribute_options}, library_schema = {.options = library_options};
+/* No value means any value, which an unset variable must not come to. */
+static pc_status check_attribute(void *settings, const pc_check *check) {
+    if (((pc_wanted_attribute *)settings)->value || !pc_check_node(check, "value")->referenced) return PC_OK;
+    return pc_check_fail(check, "value", "must not be empty");
+}
+
+static const pc_schema attribute_schema = {.options = attribute_options, .check = check_attribute};
+static const pc_schema library_schema = {.options = library_options};
 
 static const pc_option options[] = {
     {PC_CHOICE(pc_criteria, match_type, PC_NAMES("strict", "regexp")), .required = true,

@@ -22,7 +22,10 @@ static const pc_option rename_options[] = {
 static pc_status check_rename(void *settings, const pc_check *check) {
     const pc_rename_rule *rule = settings;
     pc_error err;
-    if (pc_regex_check_replacement(rule->pattern, rule->replacement, &err) == PC_OK) return PC_OK;
+    if (strstr(rule->replacement, "\\1"))
+        pc_warn(check->reading, check->node, "\\1 is plain text here; a group is $$1");
+    if (!strchr(rule->replacement, '$') || pc_regex_check_replacement(rule->pattern, rule->replacement, &err) == PC_OK)
+        return PC_OK;
     return pc_check_fail(check, "replacement", "%s; for a literal $, write $$$$", err.text);
 }
 
@@ -65,6 +68,7 @@ static pc_status weigh_stacks(pc_folding *f, shares *s, const pc_profile *profil
     s->stacks.count = 0;
     PC_EACH (sample, profile->samples) {
         if (!s->cut.at[sample->stack]) {
+            PC_TRY(pc_fold_count_walk(f, f->stacks.at[sample->stack].steps.count, err));
             if (!PC_TABLE_PUSH(&s->stacks, sample->stack)) return pc_fail_nomem(err);
             s->cut.writable[sample->stack] = 1 + f->stacks.at[sample->stack].stack;
             s->of_stacks.writable[sample->stack] = 0;

@@ -77,6 +77,7 @@ typedef struct {
     pc_builder out;
     pc_importer importer; /* from `in` to its own edit, which gives equal entries one index */
     bool changed;
+    size_t frames_walked;
 
     PC_TABLE(pc_name_verdict) verdicts; /* by string */
     PC_TABLE(pc_span) frames_of;        /* by location; root first, and empty until needed */
@@ -92,6 +93,9 @@ typedef struct {
 
 pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_name_verdict *out, pc_error *err);
 pc_status pc_fold_frames_of(pc_folding *f, uint32_t location, pc_span *out, pc_error *err);
+
+/* Stacks share locations, and profiles share stacks, so a small request can stand for hours of work. */
+pc_status pc_fold_count_walk(pc_folding *f, size_t frames, pc_error *err);
 
 /* Fills in `f->stacks.at[stack]`. */
 pc_status pc_fold_stack(pc_folding *f, uint32_t stack, pc_error *err);

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 
-enum { LONGEST_CYCLE = 8 };
+enum { LONGEST_CYCLE = 8, MOST_FRAMES_WALKED = 1 << 28 };
 
 /* The frames of one stack, root first. A pass returns how many it leaves, and never empties them. */
 typedef struct {
@@ -67,10 +67,17 @@ static uint32_t shorten(const pc_fold_config *config, path p) {
     return config->max_depth ? PC_MIN(p.count, config->max_depth) : p.count;
 }
 
+pc_status pc_fold_count_walk(pc_folding *f, size_t frames, pc_error *err) {
+    f->frames_walked += frames;
+    if (f->frames_walked <= MOST_FRAMES_WALKED) return PC_OK;
+    return pc_fail(err, PC_TOO_LARGE, "its stacks spread out to more than %d frames", MOST_FRAMES_WALKED);
+}
+
 static pc_status spread_out(pc_folding *f, pc_index_list locations, pc_error *err) {
     for (uint32_t position = locations.count; position-- > 0;) {
         pc_span frames;
         PC_TRY(pc_fold_frames_of(f, locations.at[position], &frames, err));
+        PC_TRY(pc_fold_count_walk(f, frames.count, err));
         for (uint32_t i = 0; i < frames.count; i++)
             if (!PC_TABLE_PUSH(&f->steps, (pc_fold_step){.frame = frames.start + i, .position = position}))
                 return pc_fail_nomem(err);

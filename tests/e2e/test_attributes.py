@@ -98,6 +98,20 @@ def test_a_secret_that_nothing_refers_to_goes_too(processing):
 
 
 @pytest.mark.parametrize(
+    "processor",
+    [
+        "attributes: {actions: [{action: delete, key: token}]}",
+        "attributes: {actions: [{action: hash, pattern: ^tok}]}",
+        "resource: {attributes: [{action: delete, pattern: ^tok}]}",
+    ],
+)
+def test_a_key_left_among_the_strings_takes_its_value_along(processing, processor):
+    request = otlp.pb.ProfilesData.FromString(otlp.build({"main": 1}))
+    request.dictionary.string_table.extend([b"token", b"SECRET"])
+    assert b"SECRET" not in processing(processor)(request.SerializeToString())
+
+
+@pytest.mark.parametrize(
     ("processor", "is_kept"),
     [
         ("attributes: {actions: [{action: insert, key: a, value: b}]}", True),
@@ -184,12 +198,12 @@ def test_criteria_choose_single_samples(processing):
     process = processing("""
         attributes:
           include: {match_type: regexp, attributes: [{key: route, value: ^/pay}, {key: region}]}
-          actions: [{action: delete, key: user}]
+          actions: [{action: delete, key: user}, {action: insert, key: n, value: 1}]
     """)
     samples = [Sample("main", (1,), attributes={"route": route, "user": "u"}) for route in ("/pay/card", "/home")]
     (profile,) = otlp.read(process(otlp.build(Profile(samples, attributes={"region": "eu"}))))
     assert [sample.attributes for sample in profile.samples] == [
-        {"route": "/pay/card"},
+        {"route": "/pay/card", "n": 1},
         {"route": "/home", "user": "u"},
     ]
 

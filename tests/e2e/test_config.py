@@ -165,6 +165,7 @@ def test_a_reference_takes_the_type_that_its_option_wants(effective):
         "headers=[{name: Authorization, value: hunter2}]",
         "tls={cert_pem: x, key_pem: hunter2}",
         "proxy_url=http://me:hunter2@proxy",
+        "endpoint=http://me:hunter2@backend",
         "haeders={Authorization: hunter2}",
         "headers=hunter2",
         "headers={Authorization: [hunter2]}",
@@ -197,7 +198,8 @@ def test_secrets_are_not_printed_even_when_misplaced(setting):
         (
             "[otlp]",
             "[otpl]",
-            'c.yaml:11: service.pipelines.profiles.receivers[0]: unknown receiver "otpl"; did you mean "otlp"?',
+            "c.yaml:11: service.pipelines.profiles.receivers[0]: "
+            '"otpl" is not defined under receivers; did you mean "otlp"?',
         ),
         (
             "profiles:",
@@ -240,7 +242,7 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
         ("exporters.otlp_http.retry_on_failure.max_elapsed_time=1s", "must not be less than"),
         ("exporters.otlp_grpc={endpoint: 'a:1', compression: zstd}", "gRPC's C core cannot send zstd"),
         ("exporters.otlp_grpc.endpoint=backend", "expected host:port"),
-        ("exporters.file={path: a}", "json is not built yet"),
+        ("exporters.file={path: a}", "json, the default, is not built yet"),
         ("exporters.file={path: a, format: proto, metric: cpu}", "only a report has a metric"),
         ("exporters.file={path: '${UNSET}', format: proto}", "path: must not be empty"),
         ("exporters.file.path=${file:missing}", "cannot open missing: No such file"),
@@ -263,6 +265,13 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
         ("service.extensions=[health_check]", '"health_check" is not defined under extensions'),
         ("extensions.health_check=", 'unknown extension "health_check"'),
         ("processors.batch=", 'unknown processor "batch"; it is not supported, or misspelt. The nearest is'),
+        ("exporters.otlp_http.sending_queue.batch.enabled=yes", "not supported"),
+        ("exporters.debug.verbosity=[a", "--set exporters.debug.verbosity:"),
+        (
+            "processors.attributes={actions: [{action: delete, key: a}],"
+            " exclude: {match_type: strict, attributes: [{key: a, value: '${UNSET}'}]}}",
+            "value: must not be empty",
+        ),
         ("nonsense", "expected KEY=VALUE"),
     ],
 )

@@ -138,6 +138,68 @@ def test_of_snapshots_the_latest_of_each_resource_counts(report):
     assert report(*requests) == {"a": 1110}
 
 
+def test_a_snapshot_replaces_an_earlier_one_whatever_their_attributes(report):
+    heaps = [Profile({"a": 100}, "inuse_space/bytes", time=time, attributes={"n": time}) for time in (1, 2, 3)]
+    assert report(*map(otlp.build, heaps)) == {"a": 100}
+
+
+@pytest.mark.parametrize(("metric", "expected"), [(None, {"cpu": 10}), ("samples/count", {"wall": 1})])
+def test_kinds_are_never_added(report, metric, expected):
+    profiles = [Profile({kind: 1}, period_type=f"{kind}/ns", period=10) for kind in ("wall", "cpu")]
+    assert report(otlp.build(*profiles), metric=metric) == expected
+
+
+def test_counts_that_cannot_become_cpu_time_are_shown_as_counts(report):
+    assert report(otlp.build(Profile({"a": 5}, "ctimer/count", "/", 0), Profile({"b": 1}, "locks/count"))) == {"a": 5}
+
+
+@pytest.mark.parametrize(
+    ("metric", "warning"), [("wall", "The report is empty"), ("cpu_time", "leaves out ctimer/count")]
+)
+def test_what_a_report_lacks_is_logged(pipeline, metric, warning):
+    daemon = pipeline({"file": {"path": "report", "format": "collapsed", "metric": metric, "flush_interval": "1ms"}})
+    assert daemon.send(otlp.build(Profile({"a": 5}, "ctimer/count", "/", 0))).ok
+    daemon.wait_for_log(warning)
+
+
+def test_a_report_may_be_larger_than_the_memory_budget_but_not_boundless(pipeline, tmp_path):
+    daemon = pipeline("file: {path: report, format: collapsed}", "memory_limiter: {limit_mib: 8}")
+    name = "n" * 9999
+    assert daemon.send(otlp.build(Profile([Sample([name] * 1000, (7,))]))).ok
+    assert daemon.send(otlp.build(Profile([Sample([name * 20] * 6000, (7,))]))).status == 413
+    daemon.stop()
+    assert (tmp_path / "report").read_text() == ";".join([name] * 1000) + " 7\n"
+
+
+def test_while_a_report_cannot_be_written_requests_are_refused_and_nothing_is_lost(pipeline, tmp_path):
+    daemon = pipeline("file: {path: folder/report, format: collapsed, create_directory: true, flush_interval: 0}")
+    (tmp_path / "folder").rename(tmp_path / "away")
+    assert daemon.send(otlp.build({"a": 1})).ok
+    daemon.wait_for_log("Writing the report failed")
+    assert daemon.send(otlp.build({"b": 1})).status == 503
+    (tmp_path / "away/report").chmod(0o640)
+    (tmp_path / "away").rename(tmp_path / "folder")
+    wait_until(lambda: daemon.send(otlp.build({"b": 1})).ok)
+    daemon.stop()
+    assert (tmp_path / "folder/report").read_text() == "a 1\nb 1\n"
+    assert stat.S_IMODE((tmp_path / "folder/report").stat().st_mode) == 0o640
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "error"),
+    [
+        ("{path: out, format: proto}", "{path: ./out, format: collapsed}", "another exporter is writing to ./out"),
+        ("{path: a, format: proto}", "{path: out, format: proto, append: true}", "no whole record at byte 5"),
+        ("{path: a, format: proto}", "{path: /dev/null, format: collapsed}", "needs a regular file"),
+    ],
+)
+def test_a_file_that_would_lose_data_is_an_error_at_start(tmp_path, first, second, error):
+    (tmp_path / "out").write_bytes(torn := b"\0\0\0\1a\0\0\0\2b")
+    exporters = f"--set=exporters={{file/1: {first}, file/2: {second}}}"
+    assert error in run(exporters, "--set=service.pipelines.profiles.exporters=[file/1, file/2]", cwd=tmp_path).stderr
+    assert (tmp_path / "out").read_bytes() == torn
+
+
 def test_sums_saturate(report):
     assert report(*[otlp.build({"up": 2**62, "down": -(2**62)})] * 3) == {"up": 2**63 - 1, "down": -(2**63)}
 

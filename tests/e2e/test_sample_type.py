@@ -133,6 +133,12 @@ def test_a_metric_picks_within_each_recording_wherever_its_columns_are(processin
     assert otlp.read(written) == otlp.read(otlp.build(elsewhere, times, counts._replace(time=5), times))
 
 
+def test_allocations_inside_and_outside_a_tlab_are_one_column(processing):
+    parts = ["alloc_in_new_tlab_bytes/bytes", "alloc_outside_tlab_bytes/bytes"]
+    request = recordings(",".join(["alloc_in_new_tlab_objects/count", *parts]) + " space/bytes")
+    assert kept(processing("sample_type: {include: [allocation_bytes]}")(request)) == parts
+
+
 def test_each_type_that_is_dropped_or_unknown_is_logged_once(processing):
     process = processing("sample_type: {exclude: [wall]}")
     for _ in range(3):
