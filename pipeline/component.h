@@ -40,10 +40,11 @@ struct pc_component {
     pc_budget (*budget)(const void *config);
     const pc_delivery_config *(*delivery)(const void *config);
 
-    /* Stages start downstream first, and are drained and stopped upstream first, even after a `start` that failed. */
+    /* Stages start downstream first, and are drained and stopped upstream first, even after a `start` that failed.
+     * A processor's `drain` is also called while data still comes to it. */
     pc_status (*start)(pc_stage *stage, pc_error *err);
     void (*ready)(pc_stage *stage); /* every stage has started */
-    bool (*drain)(pc_stage *stage); /* finish up; called after each turn of the loop until it says that all is done */
+    bool (*drain)(pc_stage *stage); /* finish up, and say whether all is done; called after each turn of the loop */
     void (*abort)(pc_stage *stage); /* time is up: make every envelope in hand complete soon */
     void (*stop)(pc_stage *stage);  /* free what `state` holds */
 

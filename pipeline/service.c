@@ -78,18 +78,21 @@ static void tell_queues(const pc_service *service, void (*tell)(pc_queue *queue)
         if (service->graph.stations.at[i]->queue) tell(service->graph.stations.at[i]->queue);
 }
 
-/* All that feeds a station has stopped by now. A processor that holds data may need to flush to empty its queue. */
+/* Also gives the stage its turn to finish up. A processor that holds data may need to flush to empty its queue. */
 static bool is_drained(pc_station *station) {
     pc_stage *stage = &station->stage;
     bool has_finished = !stage->component->drain || stage->component->drain(stage);
     return has_finished && stage->outlet->under_way == 0 && (!station->queue || pc_queue_is_empty(station->queue));
 }
 
-/* Receivers drain side by side, so that none goes on taking data while another is waited for. */
+/* Receivers drain side by side, so that none goes on taking data while another is waited for. Processors join in at
+ * once, as a receiver may be waiting for the delivery of what one of them holds. */
 static void stop_drained(pc_service *service) {
     pc_station **stations = service->graph.stations.at;
-    for (size_t i = service->running; i > 0 && stations[i - 1]->stage.component->role == PC_RECEIVER; i--)
-        is_drained(stations[i - 1]);
+    for (size_t i = service->running; i-- > 0;) {
+        pc_role role = stations[i]->stage.component->role;
+        if (role == PC_RECEIVER || role == PC_PROCESSOR) is_drained(stations[i]);
+    }
     while (service->running && is_drained(stations[service->running - 1])) {
         pc_station *station = stations[--service->running];
         pc_queue_close(&station->queue);

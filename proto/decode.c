@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "pprofile/zero_rows.h"
 #include "proto/decoder.h"
 
@@ -106,18 +107,19 @@ static void decode_samples(pc_decoder *d, pc_reader in, size_t count, pc_samples
 
 /* Takes the rest of the request to be like this profile, with a few attributes and one number to a sample. */
 static void guess_pools(pc_decoder *d, size_t sample_count, size_t profile_bytes) {
+    enum { MOST_PROFILES_ALIKE = 256 }; /* the rest may as well be one large original payload */
     size_t samples = sample_count * d->resource_bytes / profile_bytes;
+    samples = PC_MIN(samples, sample_count * MOST_PROFILES_ALIKE);
     d->guesses.attribute_indices = samples * 7 / 2;
     d->guesses.values = d->guesses.timestamps = samples * 5 / 4;
 }
 
 static void decode_type(pc_decoder *d, pc_reader in, pc_quantity_type *type) {
-    uint32_t strings = d->batch->strings.count;
     while (pc_reader_has_more(&in)) {
         uint64_t tag = pc_read_varint(&in);
         switch (tag) {
-        case VARINT(TYPE_NAME): type->type = pc_read_index(&in, strings, "type_strindex"); break;
-        case VARINT(TYPE_UNIT): type->unit = pc_read_index(&in, strings, "unit_strindex"); break;
+        case VARINT(TYPE_NAME): type->type = pc_read_name(d, &in, "type_strindex"); break;
+        case VARINT(TYPE_UNIT): type->unit = pc_read_name(d, &in, "unit_strindex"); break;
         default: pc_read_unknown(&in, tag, TYPE_UNIT);
         }
     }

@@ -1,21 +1,12 @@
 /* The messages of common.proto: values, resources and scopes. */
 #include "proto/decoder.h"
 
-#include "base/memory.h"
-
-/* References are written out inline, so without a bound a small request could stand for terabytes. */
-#define MOST_REFERENCED_BYTES (256 * PC_MIB)
-
 static pc_value decode_any(pc_decoder *d, pc_reader in, uint32_t depth);
 
 static pc_str decode_reference(pc_decoder *d, pc_reader *in, const char *name) {
-    uint32_t index = pc_read_index(in, d->batch->strings.count, name);
-    pc_str text = index ? d->batch->strings.at[index] : (pc_str){0};
-    d->referenced_bytes += text.size;
-    if (d->referenced_bytes > MOST_REFERENCED_BYTES)
-        pc_fault_set(&d->fault, PC_TOO_LARGE, "attributes refer to more than %zu bytes of text", MOST_REFERENCED_BYTES);
+    uint32_t index = pc_read_name(d, in, name);
     d->batch->edited = true;
-    return text;
+    return index ? d->batch->strings.at[index] : (pc_str){0};
 }
 
 static pc_pair decode_pair(pc_decoder *d, pc_reader in, uint32_t depth) {

@@ -40,7 +40,7 @@ PC_HOT void decode_attribute(pc_decoder *d, pc_reader in, uint32_t row) {
     while (pc_reader_has_more(&in)) {
         uint64_t tag = pc_read_varint(&in);
         switch (tag) {
-        case VARINT(ATTRIBUTE_KEY): attribute.key = pc_read_index(&in, strings, "key_strindex"); break;
+        case VARINT(ATTRIBUTE_KEY): attribute.key = pc_read_name(d, &in, "key_strindex"); break;
         case BYTES(ATTRIBUTE_VALUE): pc_read_body(&in); break;
         case VARINT(ATTRIBUTE_UNIT): attribute.unit = pc_read_index(&in, strings, "unit_strindex"); break;
         default: pc_read_unknown(&in, tag, ATTRIBUTE_UNIT);

@@ -1,7 +1,20 @@
 #include "proto/decoder.h"
 
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
+
+#define MOST_REFERENCED_BYTES (256 * PC_MIB)
+
+/* Later steps read or write out a name at each use, so without a bound a small request could stand for terabytes. */
+uint32_t pc_read_name(pc_decoder *d, pc_reader *in, const char *field) {
+    uint32_t index = pc_read_index(in, d->batch->strings.count, field);
+    d->referenced_bytes += d->batch->strings.at[index].size;
+    if (d->referenced_bytes > MOST_REFERENCED_BYTES)
+        pc_fault_set(&d->fault, PC_TOO_LARGE, "attributes and types refer to more than %zu bytes of text",
+                     MOST_REFERENCED_BYTES);
+    return index;
+}
 
 bool pc_decoder_grow(pc_decoder *d, pc_table *pool, size_t more, size_t guess, size_t row_bytes) {
     return pc_decoder_allocated(d, pc_table_reallocate(pool, PC_MAX(more, guess), row_bytes));

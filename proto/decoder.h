@@ -16,7 +16,7 @@ typedef struct {
     pc_batch *batch;
     uint32_t max_depth;
     size_t resource_bytes;   /* of the request, without its dictionary */
-    size_t referenced_bytes; /* of the strings that attributes took from the string table */
+    size_t referenced_bytes; /* of the names that attributes and types refer to, counting each use */
     pc_pool_guesses guesses;
     uint32_t *keys; /* for each attribute, its key as an index that is the same wherever the text is */
     uint32_t *key_users, samples_seen; /* for each string, the last sample that had it as an attribute key */
@@ -70,6 +70,7 @@ PC_HOT void pc_decode_attribute_indices(pc_decoder *d, pc_reader in, pc_span *sp
 }
 
 /* decoder.c */
+uint32_t pc_read_name(pc_decoder *d, pc_reader *in, const char *field); /* the index of a key, a type or the like */
 pc_str pc_decode_text(pc_decoder *d, pc_str text);
 void pc_decode_id(pc_decoder *d, pc_str id, uint8_t *out, size_t size, const char *name);
 pc_reader pc_decode_gather(pc_decoder *d, pc_reader parent, unsigned field); /* all parts of a singular message */

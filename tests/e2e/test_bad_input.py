@@ -88,3 +88,16 @@ def test_a_stream_of_bad_requests_does_not_flood_the_log(pipeline):
         assert {connection.send(b"junk").status() for _ in range(200)} == {400}
     daemon.stop()
     assert 5 <= daemon.log.count("Refused a request") < 50
+
+
+def test_a_name_cannot_be_used_without_bound(pipeline):
+    request = otlp.pb.ProfilesData.FromString(otlp.build(otlp.Profile({"main": 1}, "t" * 2**20 + "/count")))
+    profiles = request.resource_profiles[0].scope_profiles[0].profiles
+    profiles.extend([profiles[0]] * 256)
+    reply = pipeline("nop:", "sample_type:").send(request.SerializeToString())
+    assert (reply.status, "refer to more than" in reply.message) == (413, True)
+
+
+def test_a_large_original_payload_is_not_taken_for_samples(pipeline):
+    request = otlp.build({"main": 1}, otlp.Profile({"main": 1}, original_payload=bytes(3 * 2**20)))
+    assert pipeline("nop:", "memory_limiter: {limit_mib: 16, spike_limit_mib: 7}").send(request).ok
