@@ -22,7 +22,8 @@ include_directories(${CMAKE_SOURCE_DIR})
 include_directories(SYSTEM ${GENERATED})
 if(PROFCOL_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  # At a random address, the program can land in the memory of gcc 12's ASan on recent kernels.
+  add_link_options(-fsanitize=address,undefined -no-pie)
 endif()
 
 find_package(Threads REQUIRED)
