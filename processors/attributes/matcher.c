@@ -29,7 +29,8 @@ static const pc_option library_options[] = {
 
 /* No value means any value, which an unset variable must not come to. */
 static pc_status check_attribute(void *settings, const pc_check *check) {
-    if (((pc_wanted_attribute *)settings)->value || !pc_check_node(check, "value")->referenced) return PC_OK;
+    const pc_node *written = pc_node_get(check->node, "value");
+    if (((pc_wanted_attribute *)settings)->value || !written || !written->referenced) return PC_OK;
     return pc_check_fail(check, "value", "must not be empty");
 }
 

@@ -280,6 +280,12 @@ def test_a_bad_setting_says_what_is_wrong(mistakes, setting, expected):
     assert expected in mistake
 
 
+def test_a_criterion_that_comes_whole_from_a_reference_needs_no_value(effective):
+    settings = "{actions: [{action: delete, key: a}], include: {match_type: strict, attributes: ['${CRITERION}']}}"
+    config = effective(f"--set=processors.attributes={settings}", env={"CRITERION": "{key: b}"})
+    assert config["processors"]["attributes"]["include"]["attributes"] == [{"key": "b"}]
+
+
 def test_all_mistakes_are_reported_at_once(mistakes):
     text = PLAIN.replace("grpc:", "grpc: {endpoint: x, colour: red}").replace("[otlp_http]", "[nope]")
     assert [mistake.split(":")[1] for mistake in mistakes(text=text)] == ["4", "4", "12"]
