@@ -13,7 +13,6 @@
 
 #include "base/status.h"
 
-#define PC_KIB ((size_t)1 << 10)
 #define PC_MIB ((size_t)1 << 20)
 
 typedef struct {

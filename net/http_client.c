@@ -34,14 +34,18 @@ static const pc_option options[] = {
     {0},
 };
 
+static CURLUcode find_url_fault(const char *text, unsigned flags) {
+    CURLU *url = curl_url();
+    CURLUcode fault = url ? curl_url_set(url, CURLUPART_URL, text, flags) : CURLUE_OUT_OF_MEMORY;
+    curl_url_cleanup(url);
+    return fault;
+}
+
 static bool is_proxy_url(const char *text) {
     static const char *const schemes[] = {"http://", "https://", "socks5://", "socks5h://"};
     bool is_known = false;
     for (size_t i = 0; i < PC_COUNT(schemes); i++) is_known |= strncasecmp(text, schemes[i], strlen(schemes[i])) == 0;
-    CURLU *url = curl_url();
-    bool is_valid = url && curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
-    curl_url_cleanup(url);
-    return is_known && is_valid;
+    return is_known && find_url_fault(text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
 }
 
 static pc_status check_options(void *settings, const pc_check *check) {
@@ -66,9 +70,7 @@ static pc_status read_url(pc_reading *reading, const pc_option *option, pc_node 
     bool is_http = pc_str_equal_any_case(scheme, PC_STR("http")) || pc_str_equal_any_case(scheme, PC_STR("https"));
     if (!is_http || !pc_str_starts_with(rest, PC_STR("//")))
         return pc_reject(reading, node, "expected a URL that starts with http:// or https://");
-    CURLU *url = curl_url();
-    CURLUcode fault = url ? curl_url_set(url, CURLUPART_URL, node->text, 0) : CURLUE_OUT_OF_MEMORY;
-    curl_url_cleanup(url);
+    CURLUcode fault = find_url_fault(node->text, 0);
     return fault ? pc_reject(reading, node, "is not a valid URL: %s", curl_url_strerror(fault)) : PC_OK;
 }
 

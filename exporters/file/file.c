@@ -21,7 +21,7 @@ static pc_status read_format(pc_reading *reading, const pc_option *option, pc_no
     for (size_t i = 0; i < PC_COUNT(not_built); i++)
         if (strcmp(node->text, not_built[i]) == 0)
             return pc_reject(reading, node, "not supported: %s%s is not built yet; use proto or collapsed", node->text,
-                             i == 0 ? ", the default," : "");
+                             strcmp(node->text, option->preset) == 0 ? ", the default," : "");
     return pc_choice_option.read(reading, option, node, field);
 }
 
