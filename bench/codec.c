@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "proto/otlp.h"
 #include "proto/profiles_1_10.pb-c.h"
+#include "proto/tuned.h"
 
 enum { ROUNDS = 31, MAX_DEPTH = 32, DECODE_TARGET = 6, ENCODE_TARGET = 3, ROUND_BYTES = 2 << 20 };
 

@@ -1,9 +1,10 @@
 #include "net/grpc_client.h"
 #include "pipeline/component.h"
-#include "proto/otlp.h"
+#include "pipeline/profile_options.h"
 
 typedef struct {
     pc_grpc_client_config client;
+    pc_revision revision;
     pc_compression compression;
     pc_delivery_config delivery;
 } grpc_config;
@@ -24,6 +25,7 @@ static const pc_option_type compression_option = {"name", read_compression};
 
 static const pc_option options[] = {
     {PC_INLINE(grpc_config, client, pc_grpc_client_schema)},
+    {PC_REVISION_TO_WRITE(grpc_config)},
     {PC_FIELD_AS(grpc_config, compression, &compression_option), .choices = PC_NAMES("gzip", "none", ""),
      .preset = "gzip", .doc = "gRPC's C core cannot send zstd or snappy."},
     {PC_INLINE(grpc_config, delivery, pc_delivery_schema)},
@@ -49,7 +51,8 @@ static void stop(pc_stage *stage) {
 
 static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
     const grpc_config *config = stage->config;
-    return pc_parcel_encode(parcel, (pc_form){.compression = config->compression}, out, err);
+    return pc_parcel_encode(parcel, (pc_form){.dialect.revision = config->revision, .compression = config->compression},
+                            out, err);
 }
 
 static void on_result(void *context, const pc_grpc_result *result) {
@@ -70,7 +73,7 @@ static void on_result(void *context, const pc_grpc_result *result) {
 
 static void consume(pc_stage *stage, const pc_envelope *envelope) {
     pc_grpc_send(((grpc_state *)stage->state)->client,
-                 &(pc_grpc_request){.method = PC_OTLP_GRPC_METHOD,
+                 &(pc_grpc_request){.method = pc_revision_grpc_method(envelope->payload.dialect.revision),
                                     .message = envelope->payload.bytes,
                                     .is_gzipped = envelope->payload.compression == PC_GZIP,
                                     .done = on_result,

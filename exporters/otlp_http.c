@@ -1,6 +1,6 @@
 #include "net/http_client.h"
 #include "pipeline/component.h"
-#include "proto/otlp.h"
+#include "pipeline/profile_options.h"
 
 #define OTHER_SIGNALS "only profiles are sent"
 
@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     const char *endpoint, *profiles_endpoint;
+    pc_revision revision;
     pc_compression compression;
     compression_params compression_params;
     pc_http_client_config client;
@@ -33,6 +34,7 @@ static const pc_option options[] = {
     {PC_FIELD_AS(http_config, endpoint, &pc_url_option),
      .doc = "The base URL, to which `" PC_OTLP_HTTP_PATH "` is added."},
     {PC_FIELD_AS(http_config, profiles_endpoint, &pc_url_option), .doc = "The whole URL, in place of `endpoint`."},
+    {PC_REVISION_TO_WRITE(http_config)},
     {PC_FIELD_AS(http_config, compression, &pc_compression_option), .preset = "gzip",
      .choices = PC_NAMES("gzip", "zstd", "zlib", "deflate", "snappy", "x-snappy-framed", "lz4", "none", ""),
      .doc = "An unchanged request that came with this compression is sent on as it came, whatever the level."},
@@ -88,7 +90,8 @@ static void stop(pc_stage *stage) {
 
 static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
     const http_config *config = stage->config;
-    return pc_parcel_encode(parcel, (pc_form){config->compression, (int)config->compression_params.level}, out, err);
+    pc_form form = {{PC_PROTOBUF, config->revision}, config->compression, (int)config->compression_params.level};
+    return pc_parcel_encode(parcel, form, out, err);
 }
 
 static pc_outcome judge_refusal(const pc_http_result *result) {
@@ -113,7 +116,7 @@ static void on_result(void *context, const pc_http_result *result) {
         outcome.status = pc_fail(&outcome.error, PC_RETRY, "%s", result->failure);
     else if (result->status / 100 != 2)
         outcome = judge_refusal(result);
-    else if (pc_str_starts_with(pc_str_of(result->content_type), PC_STR(PC_OTLP_CONTENT_TYPE)))
+    else if (pc_str_starts_with(pc_str_of(result->content_type), PC_STR(PC_OTLP_PROTOBUF_TYPE)))
         pc_partial_success_decode(result->body, &outcome.error);
     pc_complete(envelope->completion, &outcome);
 }
@@ -121,7 +124,7 @@ static void on_result(void *context, const pc_http_result *result) {
 static void consume(pc_stage *stage, const pc_envelope *envelope) {
     pc_http_post(((http_state *)stage->state)->client,
                  &(pc_http_post_request){.body = envelope->payload.bytes,
-                                         .content_type = PC_OTLP_CONTENT_TYPE,
+                                         .content_type = PC_OTLP_PROTOBUF_TYPE,
                                          .content_encoding = pc_compression_name(envelope->payload.compression),
                                          .done = on_result,
                                          .context = (void *)envelope});

@@ -46,7 +46,6 @@ static const pc_schema retry_schema = {retry_options, sizeof(pc_retry_config), c
 static const pc_option delivery_options[] = {
     {PC_SECTION(pc_delivery_config, sending_queue, pc_queue_schema), .doc = "In memory."},
     {PC_SECTION(pc_delivery_config, retry_on_failure, retry_schema), .doc = "With exponential back-off."},
-    {PC_UNSUPPORTED("revision"), .choices = PC_NAMES("1.10", "1.11")},
     {PC_UNSUPPORTED("max_request_bytes")},
     {0},
 };

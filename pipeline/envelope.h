@@ -6,17 +6,20 @@
 #include "base/compress.h"
 #include "pprofile/batch.h"
 #include "proto/reply.h"
+#include "proto/revision.h"
 
 typedef enum { PC_PROFILES, PC_TRACES, PC_METRICS, PC_LOGS } pc_signal;
 
 /* How a request is to be written as bytes. */
 typedef struct {
+    pc_dialect dialect;
     pc_compression compression;
     int level;
 } pc_form;
 
 typedef struct {
     pc_blob *bytes;
+    pc_dialect dialect; /* a receiver may leave the revision open */
     pc_compression compression;
     size_t plain_bytes; /* its size without compression, once that is known */
 } pc_payload;

@@ -14,6 +14,7 @@ typedef struct {
     pc_job job;
     pc_outlet *outlet;
     pc_envelope envelope;
+    pc_findings findings;
     pc_outcome outcome;
     size_t delivery_count, answers_to_come;
     delivery deliveries[];
@@ -53,6 +54,7 @@ static pc_status run_route(journey *j, const pc_route *route, pc_parcel *parcel,
 static pc_status run_routes(journey *j, pc_error *err) {
     pc_parcel received;
     pc_status status = pc_parcel_open(&received, &j->envelope, err);
+    if (status == PC_OK && received.envelope.samples) j->findings = received.findings; /* without any, all fit */
     PC_EACH (route, j->outlet->routes) {
         if (status != PC_OK || (*route)->signal != received.envelope.signal) continue;
         pc_parcel own = {0};
@@ -100,6 +102,7 @@ static pc_status reserve_all(journey *j, pc_error *err) {
 
 static void hand_over(pc_job *job) {
     journey *j = PC_CONTAINER_OF(job, journey, job);
+    if (j->findings.revision) pc_revision_tally_add(&j->outlet->revisions, j->outlet->owner->id, j->findings);
     if (j->outcome.status == PC_OK) j->outcome.status = reserve_all(j, &j->outcome.error);
     bool is_taken = j->outcome.status == PC_OK;
     j->answers_to_come = 1 + (is_taken ? j->delivery_count : 0); /* our own comes last, and keeps `j` until then */

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "pipeline/queue.h"
+#include "pipeline/revision_tally.h"
 
 /* A stage with all that the service keeps for it. */
 typedef struct {
@@ -29,4 +30,5 @@ struct pc_outlet {
     } routes;
     size_t sink_count, under_way;
     pc_log_limit refusal_log;
+    pc_revision_tally revisions;
 };

@@ -1,18 +1,12 @@
 #include "pipeline/parcel.h"
 
 #include "pprofile/compact.h"
-#include "proto/otlp.h"
 
 /* Takes over the payload. With more forms than places, which no sane config has, the last is replaced. */
-static pc_payload remember(pc_parcel *parcel, struct pc_encoding encoding) {
-    if (parcel->encoding_count == PC_COUNT(parcel->encodings))
-        pc_blob_release(&parcel->encodings[--parcel->encoding_count].payload.bytes);
-    parcel->encodings[parcel->encoding_count++] = encoding;
-    return encoding.payload;
-}
-
-static void forget_encodings(pc_parcel *parcel) {
-    while (parcel->encoding_count) pc_blob_release(&parcel->encodings[--parcel->encoding_count].payload.bytes);
+static void remember(pc_parcel *parcel, struct pc_rendition rendition) {
+    if (parcel->rendition_count == PC_COUNT(parcel->renditions))
+        pc_blob_release(&parcel->renditions[--parcel->rendition_count].payload.bytes);
+    parcel->renditions[parcel->rendition_count++] = rendition;
 }
 
 /* Turns the result of writing into `bytes` into a blob, and frees the buffer in any case. */
@@ -22,37 +16,50 @@ static pc_status seal(pc_status written, pc_buf *bytes, pc_blob **out, pc_error 
     return written != PC_OK || *out ? written : pc_fail_nomem(err);
 }
 
-static pc_status decode(pc_parcel *parcel, pc_payload *received, pc_limits limits, pc_error *err) {
-    pc_payload plain = {0};
-    bool can_pass_on_packed = false;
+static pc_status unpack(const pc_payload *received, size_t max_bytes, pc_blob **out, bool *is_portable, pc_error *err) {
     if (received->compression == PC_UNCOMPRESSED) {
-        plain.bytes = pc_blob_retain(received->bytes);
-    } else {
-        pc_buf bytes = {0};
-        pc_status status = pc_decompress(received->compression, received->bytes->bytes, limits.max_bytes, &bytes,
-                                         &can_pass_on_packed, err);
-        PC_TRY(seal(status, &bytes, &plain.bytes, err));
+        *out = pc_blob_retain(received->bytes);
+        return PC_OK;
     }
-    received->plain_bytes = plain.plain_bytes = plain.bytes->bytes.size;
-    remember(parcel, (struct pc_encoding){plain, .as_received = true});
-    if (can_pass_on_packed)
-        pc_blob_retain(remember(parcel, (struct pc_encoding){*received, .as_received = true}).bytes);
-    PC_TRY(pc_otlp_decode(plain.bytes, limits.max_depth, &parcel->envelope.batch, err));
-    if (parcel->envelope.batch->edited) forget_encodings(parcel);
-    return PC_OK;
+    pc_buf bytes = {0};
+    pc_status status =
+        pc_decompress(received->compression, received->bytes->bytes, max_bytes, &bytes, is_portable, err);
+    return seal(status, &bytes, out, err);
+}
+
+static void remember_received(pc_parcel *parcel, pc_payload payload) {
+    payload.dialect.revision = parcel->findings.revision;
+    pc_blob_retain(payload.bytes);
+    remember(parcel,
+             (struct pc_rendition){payload, pc_batch_sample_count(parcel->envelope.batch), .as_received = true});
+}
+
+static pc_status decode(pc_parcel *parcel, pc_payload received, pc_limits limits, pc_error *err) {
+    pc_payload plain = {.dialect = received.dialect};
+    bool can_pass_on_packed = false;
+    PC_TRY(unpack(&received, limits.max_bytes, &plain.bytes, &can_pass_on_packed, err));
+    received.plain_bytes = plain.plain_bytes = plain.bytes->bytes.size;
+    pc_status status =
+        pc_otlp_read(plain.bytes, plain.dialect, limits.max_depth, &parcel->envelope.batch, &parcel->findings, err);
+    if (status == PC_OK && parcel->findings.can_pass_on) {
+        remember_received(parcel, plain);
+        if (can_pass_on_packed) remember_received(parcel, received);
+    }
+    pc_blob_release(&plain.bytes);
+    return status;
 }
 
 pc_status pc_parcel_open(pc_parcel *parcel, pc_envelope *envelope, pc_error *err) {
     *parcel = (pc_parcel){.envelope = pc_envelope_like(envelope)};
     parcel->envelope.batch = pc_batch_retain(envelope->batch);
-    pc_status status = envelope->batch ? PC_OK : decode(parcel, &envelope->payload, envelope->limits, err);
+    pc_status status = envelope->batch ? PC_OK : decode(parcel, envelope->payload, envelope->limits, err);
     pc_envelope_clear(envelope);
     if (status == PC_OK) parcel->envelope.samples = pc_batch_sample_count(parcel->envelope.batch);
     return status;
 }
 
 void pc_parcel_free(pc_parcel *parcel) {
-    forget_encodings(parcel);
+    while (parcel->rendition_count) pc_blob_release(&parcel->renditions[--parcel->rendition_count].payload.bytes);
     pc_batch_release(&parcel->compact);
     pc_envelope_clear(&parcel->envelope);
 }
@@ -64,35 +71,60 @@ pc_status pc_parcel_batch(pc_parcel *parcel, const pc_batch **out, pc_error *err
     return PC_OK;
 }
 
-/* `out` is the parcel's. */
-static pc_status find_or_make(pc_parcel *parcel, const pc_batch *batch, pc_form form, pc_payload *out, pc_error *err) {
-    for (const struct pc_encoding *each = parcel->encodings; each < parcel->encodings + parcel->encoding_count;
-         each++) {
-        *out = each->payload;
-        if (out->compression == form.compression && (each->as_received || each->level == form.level)) return PC_OK;
+static const struct pc_rendition *find(const pc_parcel *parcel, pc_form form) {
+    for (size_t i = 0; i < parcel->rendition_count; i++) {
+        const struct pc_rendition *each = &parcel->renditions[i];
+        pc_dialect dialect = each->payload.dialect;
+        if (dialect.encoding != form.dialect.encoding || dialect.revision != form.dialect.revision) continue;
+        if (each->payload.compression == form.compression && (each->as_received || each->level == form.level))
+            return each;
     }
-    pc_payload made = {.compression = form.compression}, plain;
+    return NULL;
+}
+
+static pc_status encode(pc_parcel *parcel, pc_dialect dialect, struct pc_rendition *out, pc_error *err) {
+    const pc_batch *batch;
+    PC_TRY(pc_parcel_batch(parcel, &batch, err));
+    *out = (struct pc_rendition){.payload.dialect = dialect, .samples = pc_batch_sample_count(batch)};
     pc_buf bytes = {0};
-    if (form.compression == PC_UNCOMPRESSED) {
-        PC_TRY(seal(pc_otlp_encode(batch, &bytes, err), &bytes, &made.bytes, err));
-        plain = made;
-    } else {
-        PC_TRY(find_or_make(parcel, batch, (pc_form){0}, &plain, err));
-        PC_TRY(
-            seal(pc_compress(form.compression, form.level, plain.bytes->bytes, &bytes, err), &bytes, &made.bytes, err));
+    PC_TRY(seal(pc_otlp_write(batch, dialect, &bytes, err), &bytes, &out->payload.bytes, err));
+    out->payload.plain_bytes = out->payload.bytes->bytes.size;
+    return PC_OK;
+}
+
+/* Turns a copy of a plain rendition into a new one. */
+static pc_status pack(struct pc_rendition *rendition, pc_form form, pc_error *err) {
+    pc_buf bytes = {0};
+    pc_status status = pc_compress(form.compression, form.level, rendition->payload.bytes->bytes, &bytes, err);
+    rendition->payload.compression = form.compression;
+    rendition->level = form.level;
+    rendition->as_received = false;
+    return seal(status, &bytes, &rendition->payload.bytes, err);
+}
+
+/* The bytes in `out` are the parcel's. */
+static pc_status find_or_make(pc_parcel *parcel, pc_form form, struct pc_rendition *out, pc_error *err) {
+    const struct pc_rendition *found = find(parcel, form);
+    if (found) {
+        *out = *found;
+        return PC_OK;
     }
-    made.plain_bytes = plain.bytes->bytes.size;
-    *out = remember(parcel, (struct pc_encoding){made, .level = form.level});
+    if (form.compression == PC_UNCOMPRESSED) {
+        PC_TRY(encode(parcel, form.dialect, out, err));
+    } else {
+        PC_TRY(find_or_make(parcel, (pc_form){.dialect = form.dialect}, out, err));
+        PC_TRY(pack(out, form, err));
+    }
+    remember(parcel, *out);
     return PC_OK;
 }
 
 pc_status pc_parcel_encode(pc_parcel *parcel, pc_form form, pc_envelope *out, pc_error *err) {
-    const pc_batch *batch;
-    pc_payload payload;
-    PC_TRY(pc_parcel_batch(parcel, &batch, err));
-    PC_TRY(find_or_make(parcel, batch, form, &payload, err));
-    out->payload = payload;
-    out->samples = pc_batch_sample_count(batch);
-    pc_blob_retain(payload.bytes);
+    form.dialect.revision = pc_revision_or_current(form.dialect.revision);
+    struct pc_rendition rendition;
+    PC_TRY(find_or_make(parcel, form, &rendition, err));
+    out->payload = rendition.payload;
+    out->samples = rendition.samples;
+    pc_blob_retain(out->payload.bytes);
     return PC_OK;
 }

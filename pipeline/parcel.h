@@ -5,16 +5,19 @@
 #pragma once
 
 #include "pipeline/envelope.h"
+#include "proto/otlp.h"
 
 typedef struct {
     pc_envelope envelope; /* with the batch, and without a payload */
     pc_batch *compact;    /* that batch compacted, if it needed to be and someone asked */
-    struct pc_encoding {
+    pc_findings findings; /* if it was opened from bytes */
+    struct pc_rendition {
         pc_payload payload;
+        uint64_t samples;
         int level;
         bool as_received; /* good for any level */
-    } encodings[8];
-    size_t encoding_count;
+    } renditions[8];
+    size_t rendition_count;
 } pc_parcel;
 
 /* Takes the contents of `envelope`, and decodes them if they are bytes. Free the parcel whether or not this succeeds.

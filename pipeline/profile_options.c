@@ -24,6 +24,20 @@ static pc_status read_selector(pc_reading *reading, const pc_option *option, pc_
 
 const pc_option_type pc_selector_option = {"[selector](processors.md#selectors)", read_selector};
 
+/* The text as it was written counts, so that 1.10 without quotes is not 1.1. */
+static pc_status read_revision(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
+    const char *text;
+    PC_TRY(pc_read_text(reading, node, &text));
+    pc_revision *revision = field;
+    bool may_detect = option->choices == pc_revision_names;
+    if (pc_revision_named(pc_str_of(text), revision) && (*revision != PC_ANY_REVISION || may_detect)) return PC_OK;
+    pc_names names = {0};
+    pc_names_add_all(&names, option->choices);
+    return pc_reject_name(reading, node, "revision", pc_str_of(text), &names);
+}
+
+const pc_option_type pc_revision_option = {"name", read_revision};
+
 static pc_status convert(pc_reading *reading, const pc_node *node, pc_value *value) {
     static const pc_value_type types[] = {
         [PC_NODE_NULL] = PC_VALUE_EMPTY, [PC_NODE_STRING] = PC_VALUE_STRING, [PC_NODE_BOOL] = PC_VALUE_BOOL,

@@ -95,6 +95,7 @@ static void stop_drained(pc_service *service) {
     }
     while (service->running && is_drained(stations[service->running - 1])) {
         pc_station *station = stations[--service->running];
+        pc_revision_tally_log(&station->stage.outlet->revisions, station->stage.id);
         pc_queue_close(&station->queue);
         if (station->stage.component->stop) station->stage.component->stop(&station->stage);
     }

@@ -1,5 +1,5 @@
 /* The request, down to its samples. The dictionary is read first, wherever it is. */
-#include "proto/otlp.h"
+#include "proto/tuned.h"
 
 #include "base/hash.h"
 #include "base/memory.h"

@@ -1,5 +1,5 @@
 /* Numbers are always packed, and attributes always have their text inline: some Collectors read nothing else. */
-#include "proto/otlp.h"
+#include "proto/tuned.h"
 
 #include "proto/writer.h"
 

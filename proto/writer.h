@@ -1,4 +1,4 @@
-/* proto/writer.h: writes the protobuf wire format in one pass, for field numbers below 16.
+/* proto/writer.h: writes the protobuf wire format in one pass, for field numbers below 2048.
  * The pc_put functions write through a bare pointer, into room that the caller reserved for the worst case, and return
  * where they stopped. A message starts with one byte for its length, and moves up in the rare case that it needs more.
  */
@@ -11,7 +11,7 @@
 #include "proto/fields.h"
 
 /* The most that a field takes, its content aside if it has a length: a tag and a varint. */
-#define PC_FIELD_BYTES ((size_t)11)
+#define PC_FIELD_BYTES ((size_t)12)
 
 static inline uint8_t *pc_put_varint(uint8_t *at, uint64_t value) {
     for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
@@ -25,8 +25,7 @@ static inline uint8_t *pc_put_fixed64(uint8_t *at, uint64_t value) {
 }
 
 static inline uint8_t *pc_put_tag(uint8_t *at, unsigned tag) {
-    *at = (uint8_t)tag;
-    return at + 1;
+    return pc_put_varint(at, tag);
 }
 
 /* A varint field, unless it is 0. */

@@ -1,5 +1,4 @@
 #include "pipeline/metadata.h"
-#include "proto/otlp.h"
 #include "receivers/otlp/otlp.h"
 
 static const pc_option options[] = {
@@ -30,7 +29,8 @@ static void refuse(void *receiver, pc_grpc_call *call, pc_status status, const p
 
 static void admit(void *receiver, pc_grpc_call *call) {
     pc_str method = pc_grpc_method(call);
-    if (pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD))) return;
+    if (pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD)) || pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD_1_3)))
+        return;
     pc_error why;
     pc_error_set(&why, "unknown method %.*s; this server takes " PC_OTLP_GRPC_METHOD, PC_STR_ARG(method));
     pc_refusal refusal = pc_otlp_refuse_early(receiver, PC_INVALID, &why);

@@ -4,7 +4,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "pipeline/metadata.h"
-#include "proto/otlp.h"
 #include "receivers/otlp/otlp.h"
 
 #define OTHER_SIGNALS "only profiles are served"
@@ -15,7 +14,7 @@ static const char *const encodings[] = {"",  "gzip", "zstd", "zlib", "snappy", "
 static const pc_option options[] = {
     {PC_FIELD(pc_otlp_http_config, enabled), .preset = "true"},
     {PC_FIELD_AS(pc_otlp_http_config, endpoint, &pc_listen_option), .preset = "localhost:4318",
-     .doc = "Serves `" PC_OTLP_HTTP_PATH "`."},
+     .doc = "Serves `" PC_OTLP_HTTP_PATH "` and `" PC_OTLP_HTTP_PATH_1_3 "`."},
     {PC_FIELD(pc_otlp_http_config, max_request_body_size), .preset = "0", .min = "-1",
      .doc =
          "Bytes, before and after decompression; 0 or less is 64 MiB. Never more than a quarter of the memory budget."},
@@ -40,9 +39,9 @@ static bool has_type(const pc_http_request *request, const char *media_type) {
 
 /* A Status in the request's own encoding. One in neither was most likely made by hand, and gets plain text. */
 static const char *write_refusal(const pc_http_request *request, const pc_refusal *refusal, pc_buf *body) {
-    if (has_type(request, PC_OTLP_CONTENT_TYPE)) {
+    if (has_type(request, PC_OTLP_PROTOBUF_TYPE)) {
         pc_refusal_encode(refusal, body);
-        return PC_OTLP_CONTENT_TYPE;
+        return PC_OTLP_PROTOBUF_TYPE;
     }
     if (has_type(request, "application/json")) {
         pc_buf_printf(body, "{\"code\":%u,\"message\":", refusal->code);
@@ -87,12 +86,13 @@ static bool accepts_encoding(const pc_otlp_http_config *config, pc_str name) {
 static unsigned find_fault(const pc_otlp_state *receiver, const pc_http_request *request, pc_error *why) {
     if (!accepts_encoding(&receiver->config->protocols.http, encoding_of(request)))
         return pc_fail(why, 400, "unsupported Content-Encoding: %.*s", PC_STR_ARG(encoding_of(request)));
-    if (strcmp(pc_http_path(request), PC_OTLP_HTTP_PATH) != 0)
+    const char *path = pc_http_path(request);
+    if (strcmp(path, PC_OTLP_HTTP_PATH) != 0 && strcmp(path, PC_OTLP_HTTP_PATH_1_3) != 0)
         return pc_fail(why, 404, "404 page not found; profiles go to " PC_OTLP_HTTP_PATH);
     if (strcmp(pc_http_method(request), "POST") != 0)
         return pc_fail(why, 405, "405 method not allowed, supported: [POST]");
-    if (!has_type(request, PC_OTLP_CONTENT_TYPE))
-        return pc_fail(why, 415, "415 unsupported media type, supported: [" PC_OTLP_CONTENT_TYPE "]");
+    if (!has_type(request, PC_OTLP_PROTOBUF_TYPE))
+        return pc_fail(why, 415, "415 unsupported media type, supported: [" PC_OTLP_PROTOBUF_TYPE "]");
     return 0;
 }
 
@@ -107,7 +107,7 @@ static void admit(void *receiver, pc_http_request *request) {
 
 static void answer(void *request, const pc_outcome *outcome) {
     if (outcome->status == PC_OK) {
-        pc_http_reply(request, &(pc_http_response){.status = 200, .content_type = PC_OTLP_CONTENT_TYPE});
+        pc_http_reply(request, &(pc_http_response){.status = 200, .content_type = PC_OTLP_PROTOBUF_TYPE});
         return;
     }
     pc_refusal refusal = pc_otlp_refusal(outcome);

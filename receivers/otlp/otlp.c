@@ -1,6 +1,7 @@
 #include "receivers/otlp/otlp.h"
 
 #include "base/number.h"
+#include "pipeline/profile_options.h"
 
 #define USUAL_LIMIT_BYTES (64 * PC_MIB) /* as the OTLP specification advises */
 
@@ -18,9 +19,9 @@ static const pc_schema protocols_schema = {.options = protocol_options};
 
 static const pc_option options[] = {
     {PC_SECTION(pc_otlp_config, protocols, protocols_schema)},
+    {PC_REVISION_TO_READ(pc_otlp_config)},
     {PC_FIELD(pc_otlp_config, max_nesting_depth), .preset = "32", .min = "1", .max = "256",
      .doc = "How deep arrays and maps may nest in an attribute's value."},
-    {PC_UNSUPPORTED("revision"), .choices = PC_NAMES("1.10", "1.11", "auto")},
     {0},
 };
 
@@ -58,6 +59,7 @@ pc_refusal pc_otlp_refuse_early(pc_otlp_state *receiver, pc_status status, const
 }
 
 void pc_otlp_forward(pc_otlp_state *receiver, pc_envelope envelope, pc_buf *metadata) {
+    envelope.payload.dialect.revision = receiver->config->revision;
     envelope.metadata = metadata ? pc_blob_take(metadata) : NULL;
     if (envelope.metadata || !metadata) {
         pc_outlet_send(receiver->stage->outlet, envelope);
@@ -92,7 +94,7 @@ static void stop(pc_stage *stage) {
 const pc_component pc_otlp_receiver = {
     .role = PC_RECEIVER,
     .name = "otlp",
-    .doc = "Takes OTLP profiles as protobuf, over gRPC and HTTP.",
+    .doc = "Takes OTLP profiles of any revision: protobuf over gRPC, and protobuf or JSON over HTTP.",
     .schema = {.options = options, .size = sizeof(pc_otlp_config), .check = check},
     .state_size = sizeof(pc_otlp_state),
     .start = start,

@@ -31,6 +31,7 @@ typedef struct {
 
 typedef struct {
     pc_otlp_protocols protocols;
+    pc_revision revision;
     uint32_t max_nesting_depth;
 } pc_otlp_config;
 

@@ -28,7 +28,7 @@ def test_real_profiles_pass_from_each_transport_to_each(pipeline, backends, tran
         assert backend.wait_for_accepted(count) == otlp.data(name), name
 
 
-@pytest.mark.parametrize("name", [*REAL, "producers/tour-1.10.otlp", "producers/tour-1.10-strindex.otlp"])
+@pytest.mark.parametrize("name", [*REAL, "revisions/tour-1.10.otlp", "revisions/tour-1.10-strindex.otlp"])
 def test_real_profiles_keep_their_meaning_when_written_anew(processing, name):
     there_and_back = processing("""
         resource/there: {attributes: [{action: insert, key: visited, value: true}]}

@@ -124,7 +124,7 @@ static void agree_on_stack(sides s, int32_t their_index, uint32_t our_index) {
 }
 
 static void agree_on_link(sides s, int32_t their_index, uint32_t our_index) {
-    const Pb__R10__Link *theirs = THEIR_ROW(s, link_table, their_index);
+    const Pb__Link *theirs = THEIR_ROW(s, link_table, their_index);
     const pc_link *ours = &s.ours->links.at[our_index];
     agree_on_id(theirs->trace_id, ours->trace_id, sizeof ours->trace_id);
     agree_on_id(theirs->span_id, ours->span_id, sizeof ours->span_id);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "pprofile/compact.h"
-#include "proto/otlp.h"
+#include "proto/tuned.h"
 #include "tests/unit/invariants.h"
 
 #ifdef __SANITIZE_ADDRESS__

@@ -154,7 +154,7 @@ static pc_str mutated(pc_str request) {
 static void check_mutations(void) {
     liberties all = {true, true, true, true, true, true};
     request_message *message = random_request((quirks){true, true, .data_at_zero = one_in(2)});
-    pc_str request = one_in(4)   ? load_bytes("producers/tour-1.10-strindex.otlp")->bytes
+    pc_str request = one_in(4)   ? load_bytes("revisions/tour-1.10-strindex.otlp")->bytes
                      : one_in(2) ? written_freely(message, all)
                                  : packed(message);
     for (int i = 0; i < 20; i++) check_refused_or_sound(mutated(request));
@@ -167,7 +167,7 @@ static void mutated_requests_are_refused_or_sound(void **state UNUSED) {
 }
 
 static void truncated_requests_are_refused_or_sound(void **state UNUSED) {
-    pc_str request = load_bytes("producers/tour-1.10.otlp")->bytes;
+    pc_str request = load_bytes("revisions/tour-1.10.otlp")->bytes;
     for (; request.size; request.size--) check_refused_or_sound(request);
 }
 

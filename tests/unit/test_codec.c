@@ -1,6 +1,6 @@
 /* The tuned codec, with protobuf-c as its reference. */
 #include "base/memory.h"
-#include "proto/otlp.h"
+#include "proto/tuned.h"
 #include "tests/unit/messages.h"
 
 /* Neither side leans on the other: protobuf-c's reading of what we write is held against our model. */
@@ -66,7 +66,7 @@ static void agrees_on_real_requests(void **state UNUSED) {
 }
 
 static void string_references_leave_as_inline_text(void **state UNUSED) {
-    pc_batch *batch = load_batch("producers/tour-1.10-strindex.otlp");
+    pc_batch *batch = load_batch("revisions/tour-1.10-strindex.otlp");
     assert_true(batch->edited);
     const Pb__KeyValue *first = unpacked(encoded(batch))->resource_profiles[0]->resource->attributes[0];
     assert_true(first->has_key && !first->has_key_strindex);

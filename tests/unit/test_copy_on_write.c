@@ -67,7 +67,7 @@ static void a_processor_that_changes_nothing_returns_no_batch(void **state UNUSE
 }
 
 static void an_edit_outlives_its_original(void **state UNUSED) {
-    pc_batch *in = load_batch("producers/tour-1.10-strindex.otlp");
+    pc_batch *in = load_batch("revisions/tour-1.10-strindex.otlp");
     pc_batch *folded = applied(processor("fold", "rename: [{pattern: json, replacement: yaml}]"), in);
     pc_batch *last = pc_batch_retain(compacted(folded));
     pc_blob *expected = pc_blob_copy(encoded(last));

@@ -1,6 +1,6 @@
 /* Each allocation fails in turn. The result is PC_NOMEM, or else entirely right, and nothing is left behind. */
 #include "pprofile/merge.h"
-#include "proto/otlp.h"
+#include "proto/tuned.h"
 #include "tests/unit/messages.h"
 #include "tests/unit/stages.h"
 
@@ -98,7 +98,7 @@ static void check_everything(pc_str bytes) {
 }
 
 static void in_the_tour(void **state UNUSED) {
-    check_everything(load_bytes("producers/tour-1.10-strindex.otlp")->bytes);
+    check_everything(load_bytes("revisions/tour-1.10-strindex.otlp")->bytes);
 }
 
 static void in_the_repair_of_text(void **state UNUSED) {

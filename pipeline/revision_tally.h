@@ -1,0 +1,17 @@
+/* pipeline/revision_tally.h: counts a receiver's requests by revision, and tells the operator what it finds.
+ * Ownership: a zeroed tally is empty. Threads: the loop's. */
+#pragma once
+
+#include "base/log.h"
+#include "proto/otlp.h"
+
+typedef struct {
+    uint64_t requests[PC_CURRENT_REVISION + 1], ambiguous;
+    pc_log_limit ambiguity_log;
+} pc_revision_tally;
+
+/* Logs the first request of each revision, and those that are ambiguous. */
+void pc_revision_tally_add(pc_revision_tally *tally, const char *receiver, pc_findings found);
+
+/* Logs the counts, if there are any. */
+void pc_revision_tally_log(const pc_revision_tally *tally, const char *receiver);
