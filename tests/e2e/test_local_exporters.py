@@ -9,6 +9,7 @@ import stat
 import pytest
 
 import otlp
+from backends import DECOMPRESS
 from daemon import run, wait_until
 from otlp import Location, Mapping, Profile, Sample
 
@@ -37,6 +38,18 @@ def test_records_are_the_requests_behind_their_lengths(pipeline, tmp_path, appen
         assert daemon.send(request, gzipped=True).ok
         daemon.stop()
     assert otlp.records((tmp_path / "out").read_bytes()) == ([first, second] if append else [second])
+
+
+def test_each_record_is_compressed_on_its_own_at_the_level_asked_for(pipeline, tmp_path):
+    request = otlp.data("workloads/heap.otlp")
+    for level in (1, 11):
+        settings = {"format": "proto", "compression": "zstd", "compression_params": {"level": level}}
+        daemon = pipeline({"file": {"path": "out", "append": True, **settings}})
+        assert daemon.send(request).ok
+        daemon.stop()
+    loose, tight = otlp.records((tmp_path / "out").read_bytes())
+    assert DECOMPRESS["zstd"](loose) == DECOMPRESS["zstd"](tight) == request
+    assert len(tight) < len(loose)
 
 
 def test_a_record_that_does_not_fit_is_refused_and_leaves_the_file_whole(pipeline, tmp_path):
