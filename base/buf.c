@@ -27,10 +27,6 @@ void pc_buf_add(pc_buf *buf, pc_str bytes) {
     buf->size += bytes.size;
 }
 
-void pc_buf_add_char(pc_buf *buf, char byte) {
-    if (pc_buf_reserve(buf, 1)) buf->at[buf->size++] = byte;
-}
-
 void pc_buf_add_hex(pc_buf *buf, const void *bytes, size_t size) {
     static const char digits[] = "0123456789abcdef";
     const uint8_t *byte = bytes;

@@ -32,8 +32,11 @@ static inline pc_status pc_buf_status(const pc_buf *buf, pc_error *err) {
     return buf->failed ? pc_fail_nomem(err) : PC_OK;
 }
 
+static inline void pc_buf_add_char(pc_buf *buf, char byte) {
+    if (pc_buf_reserve(buf, 1)) buf->at[buf->size++] = byte;
+}
+
 void pc_buf_add(pc_buf *buf, pc_str bytes);
-void pc_buf_add_char(pc_buf *buf, char byte);
 void pc_buf_add_hex(pc_buf *buf, const void *bytes, size_t size);
 void pc_buf_printf(pc_buf *buf, const char *format, ...) PC_PRINTF(2, 3);
 void pc_buf_vprintf(pc_buf *buf, const char *format, va_list args) PC_PRINTF(2, 0);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <langinfo.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +47,8 @@ static bool is_ascii(pc_str text) {
 bool pc_utf8_is_valid(pc_str text) {
     if (is_ascii(text)) return true;
     while (text.size) {
-        sequence first = first_sequence(text);
+        bool has_ascii_word = text.size >= sizeof(uint64_t) && is_ascii((pc_str){text.at, sizeof(uint64_t)});
+        sequence first = has_ascii_word ? (sequence){sizeof(uint64_t), true} : first_sequence(text);
         if (!first.valid) return false;
         text = pc_str_after(text, first.size);
     }
@@ -70,8 +72,22 @@ static void add_escape(pc_buf *buf, pc_str control) {
 
 typedef enum { ESCAPE_NOTHING, ESCAPE_CONTROLS, ESCAPE_QUOTES_TOO } escaping;
 
+/* How many bytes at the start of `text` are ASCII that is never escaped. */
+static size_t plain_size(pc_str text) {
+    size_t size = 0;
+    for (; size < text.size; size++) {
+        uint8_t byte = (uint8_t)text.at[size];
+        if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\') break;
+    }
+    return size;
+}
+
 static void add_text(pc_buf *buf, pc_str text, escaping escape) {
     while (text.size && !buf->failed) {
+        pc_str plain = {text.at, plain_size(text)};
+        pc_buf_add(buf, plain);
+        text = pc_str_after(text, plain.size);
+        if (text.size == 0) return;
         sequence first = first_sequence(text);
         pc_str character = first.valid ? (pc_str){text.at, first.size} : PC_STR("\ufffd");
         if (escape == ESCAPE_QUOTES_TOO && (text.at[0] == '"' || text.at[0] == '\\')) pc_buf_add_char(buf, '\\');
@@ -103,5 +119,10 @@ void pc_buf_add_double(pc_buf *buf, double number) {
         snprintf(digits, sizeof digits, "%.*g", precision, number);
         if (strtod(digits, NULL) == number) break;
     }
-    pc_buf_add(buf, pc_str_of(digits));
+    const char *point = nl_langinfo(RADIXCHAR), *found = strstr(digits, point); /* a program may have set a locale */
+    if (found) {
+        pc_buf_add(buf, (pc_str){digits, (size_t)(found - digits)});
+        pc_buf_add_char(buf, '.');
+    }
+    pc_buf_add(buf, pc_str_of(found ? found + strlen(point) : digits));
 }

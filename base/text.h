@@ -14,7 +14,7 @@ void pc_buf_add_printable(pc_buf *buf, pc_str text);
 /* Adds `text` as a JSON string, quotes included. */
 void pc_buf_add_quoted(pc_buf *buf, pc_str text);
 
-/* Adds the shortest decimal that reads back as `number`. */
+/* Adds the shortest decimal that reads back as `number`, with a point whatever the locale. */
 void pc_buf_add_double(pc_buf *buf, double number);
 
 /* The size in bytes of the control character or line separator that `text` starts with, or 0. */

@@ -1,0 +1,40 @@
+/* base/digits.h: numbers and bytes as digits, and back, whatever the C locale. Threads: any. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buf.h"
+
+/* Decimals are spelled as in JSON, but that they may have leading zeros. */
+
+typedef struct {
+    uint64_t magnitude;
+    bool is_integer; /* a decimal whose value is whole, as 1.5e3 is */
+    bool is_negative;
+    bool is_huge;  /* the magnitude needs more than 64 bits */
+    bool is_plain; /* spelled as printf would */
+} pc_integer;
+
+pc_integer pc_integer_parse(pc_str text);
+
+/* False if `text` is no decimal. One that is too large gives an infinity. Uses the room after the end of `scratch`, and
+ * fails with that buffer. */
+bool pc_double_parse(pc_str text, pc_buf *scratch, double *out);
+
+#define PC_DECIMAL_BYTES ((size_t)20)
+
+/* Writes at most PC_DECIMAL_BYTES, and returns where it stopped. */
+char *pc_put_decimal(char *at, uint64_t number);
+
+/* Takes either letter case, and writes half as many bytes as `text` has. */
+bool pc_hex_decode(pc_str text, uint8_t *out);
+
+typedef struct {
+    size_t size;
+    bool is_valid;
+    bool is_standard; /* padded, and not in the alphabet for URLs */
+} pc_base64;
+
+/* Writes no more bytes than `text` has. */
+pc_base64 pc_base64_decode(pc_str text, uint8_t *out);
+void pc_buf_add_base64(pc_buf *buf, pc_str bytes);
