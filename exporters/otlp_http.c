@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     const char *endpoint, *profiles_endpoint;
+    pc_encoding encoding;
     pc_revision revision;
     pc_compression compression;
     compression_params compression_params;
@@ -34,6 +35,8 @@ static const pc_option options[] = {
     {PC_FIELD_AS(http_config, endpoint, &pc_url_option),
      .doc = "The base URL, to which `" PC_OTLP_HTTP_PATH "` is added."},
     {PC_FIELD_AS(http_config, profiles_endpoint, &pc_url_option), .doc = "The whole URL, in place of `endpoint`."},
+    {PC_CHOICE(http_config, encoding, PC_NAMES("proto", "json")), .preset = "proto",
+     .doc = "Protobuf, or [OTLP/JSON](delivery.md#json)."},
     {PC_REVISION_TO_WRITE(http_config)},
     {PC_FIELD_AS(http_config, compression, &pc_compression_option), .preset = "gzip",
      .choices = PC_NAMES("gzip", "zstd", "zlib", "deflate", "snappy", "x-snappy-framed", "lz4", "none", ""),
@@ -44,7 +47,6 @@ static const pc_option options[] = {
     {PC_TUNING("traces_endpoint"), .doc = OTHER_SIGNALS},
     {PC_TUNING("metrics_endpoint"), .doc = OTHER_SIGNALS},
     {PC_TUNING("logs_endpoint"), .doc = OTHER_SIGNALS},
-    {PC_UNSUPPORTED("encoding"), .choices = PC_NAMES("proto")},
     {0},
 };
 
@@ -90,17 +92,28 @@ static void stop(pc_stage *stage) {
 
 static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
     const http_config *config = stage->config;
-    pc_form form = {{PC_PROTOBUF, config->revision}, config->compression, (int)config->compression_params.level};
+    pc_form form = {{config->encoding, config->revision}, config->compression, (int)config->compression_params.level};
     return pc_parcel_encode(parcel, form, out, err);
 }
 
-static pc_outcome judge_refusal(const pc_http_result *result) {
+static bool has_type(const pc_http_result *result, const char *part) {
+    return strcasestr(result->content_type, part);
+}
+
+/* A proxy or a gateway may refuse in JSON of its own design, which is then shown as it is. */
+static pc_refusal read_refusal(const pc_http_result *result) {
     pc_refusal said = {0};
-    bool is_text = strncmp(result->content_type, "text/plain", 10) == 0 || strstr(result->content_type, "json");
-    if (is_text)
+    bool is_json = has_type(result, "json");
+    if (is_json && pc_refusal_decode_json(result->body, &said) && *said.message.text) return said;
+    if (is_json || has_type(result, "text/plain"))
         pc_error_set(&said.message, "%.*s", PC_STR_ARG(pc_str_trim(result->body)));
     else
         pc_refusal_decode(result->body, &said);
+    return said;
+}
+
+static pc_outcome judge_refusal(const pc_http_result *result) {
+    pc_refusal said = read_refusal(result);
     bool may_throttle = result->status == 429 || result->status == 503;
     pc_outcome outcome = {.status = pc_http_status_is_retryable(result->status) ? PC_RETRY : PC_FAILED,
                           .backend_code = pc_code_from_http(result->status),
@@ -116,15 +129,17 @@ static void on_result(void *context, const pc_http_result *result) {
         outcome.status = pc_fail(&outcome.error, PC_RETRY, "%s", result->failure);
     else if (result->status / 100 != 2)
         outcome = judge_refusal(result);
-    else if (pc_str_starts_with(pc_str_of(result->content_type), PC_STR(PC_OTLP_PROTOBUF_TYPE)))
+    else if (has_type(result, PC_OTLP_PROTOBUF_TYPE))
         pc_partial_success_decode(result->body, &outcome.error);
+    else if (has_type(result, PC_OTLP_JSON_TYPE))
+        pc_partial_success_decode_json(result->body, &outcome.error);
     pc_complete(envelope->completion, &outcome);
 }
 
 static void consume(pc_stage *stage, const pc_envelope *envelope) {
     pc_http_post(((http_state *)stage->state)->client,
                  &(pc_http_post_request){.body = envelope->payload.bytes,
-                                         .content_type = PC_OTLP_PROTOBUF_TYPE,
+                                         .content_type = pc_encoding_media_type(envelope->payload.dialect.encoding),
                                          .content_encoding = pc_compression_name(envelope->payload.compression),
                                          .done = on_result,
                                          .context = (void *)envelope});
@@ -134,7 +149,7 @@ const pc_component pc_otlp_http_exporter = {
     .role = PC_EXPORTER,
     .name = "otlp_http",
     .old_name = "otlphttp",
-    .doc = "Sends OTLP as protobuf over HTTP.",
+    .doc = "Sends OTLP as protobuf or JSON over HTTP.",
     .schema = {.options = options, .size = sizeof(http_config), .check = check},
     .state_size = sizeof(http_state),
     .delivery = delivery,

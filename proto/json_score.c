@@ -30,27 +30,37 @@ static pc_status on_key(void *context, pc_str key) {
     return PC_OK;
 }
 
-static pc_status on_value(void *context, pc_json_token token, pc_str text) {
-    (void)text;
-    scorer *self = context;
-    if (self->depth == 0) {
-        for (pc_revision revision = PC_REVISION_1_3; revision <= PC_CURRENT_REVISION; revision++)
-            self->levels->message[revision] = pc_json_message_of(pc_revision_schema(revision));
-        self->depth++;
-        return PC_OK;
-    }
-    const level *outer = &self->levels[self->depth - 1];
-    level *inner = pc_json_opens(token) ? &self->levels[self->depth++] : NULL;
-    if (inner) *inner = (level){.is_list = token == PC_JSON_LIST};
-    if (outer->is_list && !inner) return PC_OK;
+static level as_root(void) {
+    level root = {0};
+    for (pc_revision revision = PC_REVISION_1_3; revision <= PC_CURRENT_REVISION; revision++)
+        root.message[revision] = pc_json_message_of(pc_revision_schema(revision));
+    return root;
+}
+
+static level as_child(const level *outer, pc_json_token token) {
+    level inner = {.is_list = token == PC_JSON_LIST};
     for (pc_revision revision = PC_REVISION_1_3; revision <= PC_CURRENT_REVISION; revision++) {
         const pc_json_field *field = outer->field[revision];
         if (!field || !pc_json_has_shape(field, outer->is_list, token)) continue;
-        self->scores->of[revision] += !outer->is_list;
-        if (!inner) continue;
-        inner->field[revision] = field;
-        inner->message[revision] = field->message;
+        inner.field[revision] = field;
+        inner.message[revision] = field->message;
     }
+    return inner;
+}
+
+static void score_member(const level *object, pc_json_token token, pc_json_scores *scores) {
+    for (pc_revision revision = PC_REVISION_1_3; revision <= PC_CURRENT_REVISION; revision++)
+        scores->of[revision] += object->field[revision] && pc_json_has_shape(object->field[revision], false, token);
+}
+
+static pc_status on_value(void *context, pc_json_token token, pc_str text) {
+    (void)text;
+    scorer *self = context;
+    level *next = &self->levels[self->depth];
+    if (self->depth && !next[-1].is_list) score_member(next - 1, token, self->scores);
+    if (!pc_json_opens(token)) return PC_OK;
+    *next = self->depth ? as_child(next - 1, token) : as_root();
+    self->depth++;
     return PC_OK;
 }
 

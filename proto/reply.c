@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "proto/json.h"
 #include "proto/replies.pb-c.h"
 
 #define RETRY_INFO_URL "type.googleapis.com/google.rpc.RetryInfo"
@@ -138,5 +139,33 @@ bool pc_partial_success_decode(pc_str bytes, pc_error *report) {
         pc_error_set(report, "the backend rejected %" PRId64 " profiles: %.*s", partial->rejected_profiles,
                      (int)partial->error_message.len, str(partial->error_message).at);
     pb__export_response__free_unpacked(response, NULL);
+    return is_partial;
+}
+
+void pc_refusal_encode_json(const pc_refusal *refusal, pc_buf *out) {
+    pc_buf_printf(out, "{\"code\":%u,\"message\":", refusal->code);
+    pc_buf_add_quoted(out, pc_str_of(refusal->message.text));
+    pc_buf_add_char(out, '}');
+}
+
+/* Empty if the text is not such a message. */
+static pc_buf transcode(const ProtobufCMessageDescriptor *type, pc_str text) {
+    pc_buf bytes = {0};
+    pc_error ignored;
+    if (pc_json_reply_to_protobuf(text, type, &bytes, &ignored) != PC_OK) pc_buf_free(&bytes);
+    return bytes;
+}
+
+bool pc_refusal_decode_json(pc_str text, pc_refusal *out) {
+    pc_buf bytes = transcode(&pb__status__descriptor, text);
+    bool is_refusal = pc_refusal_decode(pc_buf_str(&bytes), out);
+    pc_buf_free(&bytes);
+    return is_refusal;
+}
+
+bool pc_partial_success_decode_json(pc_str text, pc_error *report) {
+    pc_buf bytes = transcode(&pb__export_response__descriptor, text);
+    bool is_partial = pc_partial_success_decode(pc_buf_str(&bytes), report);
+    pc_buf_free(&bytes);
     return is_partial;
 }

@@ -45,3 +45,8 @@ bool pc_refusal_decode(pc_str bytes, pc_refusal *out); /* false, and *out untouc
 
 /* True, with the server's words in `report`, if an export response says that not all went well. */
 bool pc_partial_success_decode(pc_str bytes, pc_error *report);
+
+/* The same in JSON, which only HTTP has. There a delay goes in a header, so it is neither written nor read. */
+void pc_refusal_encode_json(const pc_refusal *refusal, pc_buf *out);
+bool pc_refusal_decode_json(pc_str text, pc_refusal *out);
+bool pc_partial_success_decode_json(pc_str text, pc_error *report);

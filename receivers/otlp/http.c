@@ -37,17 +37,19 @@ static bool has_type(const pc_http_request *request, const char *media_type) {
     return pc_str_equal_any_case(pc_str_trim(pc_str_cut(&value, ';')), pc_str_of(media_type));
 }
 
+static pc_encoding encoding_of(const pc_http_request *request) {
+    return has_type(request, PC_OTLP_JSON_TYPE) ? PC_JSON : PC_PROTOBUF;
+}
+
 /* A Status in the request's own encoding. One in neither was most likely made by hand, and gets plain text. */
 static const char *write_refusal(const pc_http_request *request, const pc_refusal *refusal, pc_buf *body) {
     if (has_type(request, PC_OTLP_PROTOBUF_TYPE)) {
         pc_refusal_encode(refusal, body);
         return PC_OTLP_PROTOBUF_TYPE;
     }
-    if (has_type(request, "application/json")) {
-        pc_buf_printf(body, "{\"code\":%u,\"message\":", refusal->code);
-        pc_buf_add_quoted(body, pc_str_of(refusal->message.text));
-        pc_buf_add_char(body, '}');
-        return "application/json";
+    if (has_type(request, PC_OTLP_JSON_TYPE)) {
+        pc_refusal_encode_json(refusal, body);
+        return PC_OTLP_JSON_TYPE;
     }
     pc_buf_add_printable(body, pc_str_of(refusal->message.text));
     pc_buf_add_char(body, '\n');
@@ -71,7 +73,7 @@ static void refuse(void *receiver, pc_http_request *request, pc_status status, c
     send_refusal(request, pc_code_to_http(refusal.code, refusal.has_retry_delay), &refusal);
 }
 
-static pc_str encoding_of(const pc_http_request *request) {
+static pc_str content_encoding_of(const pc_http_request *request) {
     pc_str name = pc_str_trim(pc_str_of(pc_http_header(request, "Content-Encoding")));
     return pc_str_equal_any_case(name, PC_STR("identity")) ? PC_STR("") : name;
 }
@@ -84,15 +86,16 @@ static bool accepts_encoding(const pc_otlp_http_config *config, pc_str name) {
 
 /* The status that turns the request down, or 0. */
 static unsigned find_fault(const pc_otlp_state *receiver, const pc_http_request *request, pc_error *why) {
-    if (!accepts_encoding(&receiver->config->protocols.http, encoding_of(request)))
-        return pc_fail(why, 400, "unsupported Content-Encoding: %.*s", PC_STR_ARG(encoding_of(request)));
+    if (!accepts_encoding(&receiver->config->protocols.http, content_encoding_of(request)))
+        return pc_fail(why, 400, "unsupported Content-Encoding: %.*s", PC_STR_ARG(content_encoding_of(request)));
     const char *path = pc_http_path(request);
     if (strcmp(path, PC_OTLP_HTTP_PATH) != 0 && strcmp(path, PC_OTLP_HTTP_PATH_1_3) != 0)
         return pc_fail(why, 404, "404 page not found; profiles go to " PC_OTLP_HTTP_PATH);
     if (strcmp(pc_http_method(request), "POST") != 0)
         return pc_fail(why, 405, "405 method not allowed, supported: [POST]");
-    if (!has_type(request, PC_OTLP_PROTOBUF_TYPE))
-        return pc_fail(why, 415, "415 unsupported media type, supported: [" PC_OTLP_PROTOBUF_TYPE "]");
+    if (!has_type(request, PC_OTLP_PROTOBUF_TYPE) && !has_type(request, PC_OTLP_JSON_TYPE))
+        return pc_fail(why, 415, "415 unsupported media type, supported: [%s, %s]", PC_OTLP_JSON_TYPE,
+                       PC_OTLP_PROTOBUF_TYPE);
     return 0;
 }
 
@@ -107,7 +110,10 @@ static void admit(void *receiver, pc_http_request *request) {
 
 static void answer(void *request, const pc_outcome *outcome) {
     if (outcome->status == PC_OK) {
-        pc_http_reply(request, &(pc_http_response){.status = 200, .content_type = PC_OTLP_PROTOBUF_TYPE});
+        pc_encoding encoding = encoding_of(request);
+        pc_http_reply(request, &(pc_http_response){.status = 200,
+                                                   .content_type = pc_encoding_media_type(encoding),
+                                                   .body = encoding == PC_JSON ? PC_STR("{}") : PC_STR("")});
         return;
     }
     pc_refusal refusal = pc_otlp_refusal(outcome);
@@ -121,7 +127,7 @@ static bool has_given_up(void *request) {
 /* Senders use the name `snappy` for both of its formats. */
 static pc_compression compression_of(const pc_http_request *request, pc_str body) {
     pc_compression compression = PC_UNCOMPRESSED;
-    pc_compression_named(encoding_of(request), &compression);
+    pc_compression_named(content_encoding_of(request), &compression);
     bool is_framed = compression == PC_SNAPPY_BLOCK && pc_str_starts_with(body, PC_STR(PC_SNAPPY_MAGIC));
     return is_framed ? PC_SNAPPY_FRAMED : compression;
 }
@@ -129,7 +135,9 @@ static pc_compression compression_of(const pc_http_request *request, pc_str body
 static void serve(void *context, pc_http_request *request, pc_blob *body) {
     pc_otlp_state *receiver = context;
     pc_envelope envelope = {.signal = PC_PROFILES,
-                            .payload = {.bytes = body, .compression = compression_of(request, body->bytes)},
+                            .payload = {.bytes = body,
+                                        .dialect.encoding = encoding_of(request),
+                                        .compression = compression_of(request, body->bytes)},
                             .limits = receiver->http_limits,
                             .completion = {answer, request, has_given_up}};
     pc_buf metadata = {0};

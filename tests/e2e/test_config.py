@@ -235,7 +235,7 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
         ("exporters.otlp_http.timeout=1d", "expected a duration"),
         ("exporters.otlp_http.headers.id=7", "put it in quotes"),
         ('exporters.otlp_http.headers.id="a\\r\\nb: c"', "holds a control character"),
-        ("exporters.otlp_http.encoding=json", "not supported, except as proto"),
+        ("exporters.otlp_http.encoding=xml", "proto, json"),
         ("exporters.otlp_http.revision=1.1", "not supported, except as 1.10"),
         ("exporters.otlp_http.sending_queue.batch=", "not supported"),
         ("exporters.otlp_http.sending_queue.storage=file_storage", "not supported"),

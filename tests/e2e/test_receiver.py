@@ -1,7 +1,6 @@
 """The OTLP receiver: encodings, limits, replies, and connections that misbehave."""
 
 import gzip
-import json
 import random
 import socket
 from contextlib import ExitStack
@@ -115,7 +114,7 @@ def test_requests_that_are_not_otlp_are_told_why(relay, backend):
     for status, words, request in [
         (404, otlp.HTTP_PATH, {"path": "/v1/traces"}),
         (405, "POST", {"method": "PUT"}),
-        (415, otlp.CONTENT_TYPE, {"headers": {"Content-Type": "text/plain"}}),
+        (415, f"[application/json, {otlp.CONTENT_TYPE}]", {"headers": {"Content-Type": "text/plain"}}),
         (400, "unsupported Content-Encoding: br", {"headers": {"Content-Encoding": "br"}}),
         (400, "unsupported Content-Encoding: zstd", {"headers": {"Content-Encoding": "zstd"}}),
     ]:
@@ -123,7 +122,6 @@ def test_requests_that_are_not_otlp_are_told_why(relay, backend):
         assert (reply.status, reply.retry_after, reply.headers["X-Served-By"]) == (status, None, "edge")
         assert words in reply.message
     assert daemon.send_http(None, method="GET").headers["Allow"] == "POST"
-    assert "supported" in json.loads(daemon.send_http(b"{}", {"Content-Type": "application/json"}).body)["message"]
     assert otlp.pb.Status.FromString(daemon.send_http(b"junk").body).code == 3
     assert daemon.send_grpc(SMALL, method="/no.Such/Method").status == grpc.StatusCode.UNIMPLEMENTED
 

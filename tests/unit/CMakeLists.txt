@@ -16,3 +16,10 @@ foreach(program ${programs})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+# A locale with a decimal comma, as few machines have one installed. localedef complains of all that it leaves out.
+set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
+file(WRITE ${locales}/charmap "CHARMAP\n<U002C> \\x2c\nEND CHARMAP\n")
+file(WRITE ${locales}/source "LC_NUMERIC\ndecimal_point \"<U002C>\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n")
+execute_process(COMMAND localedef --force -f ${locales}/charmap -i ${locales}/source ${locales}/comma OUTPUT_QUIET ERROR_QUIET)
+target_compile_definitions(test_json PRIVATE TEST_LOCALES="${locales}")

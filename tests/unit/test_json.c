@@ -1,6 +1,7 @@
 /* The transcoder between OTLP/JSON and protobuf, with Go's files and protobuf-c as its references. */
 #include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "proto/json.h"
@@ -229,7 +230,8 @@ static void doubles_are_exact(void **state UNUSED) {
 }
 
 static void doubles_ignore_the_locale(void **state UNUSED) {
-    if (!setlocale(LC_NUMERIC, "de_DE.UTF-8")) skip();
+    require(setenv("LOCPATH", TEST_LOCALES, true) == 0 && setlocale(LC_NUMERIC, "comma"));
+    assert_string_equal(localeconv()->decimal_point, ",");
     check_doubles();
     setlocale(LC_NUMERIC, "C");
 }
@@ -396,19 +398,21 @@ static void every_allocation_may_fail(void **state UNUSED) {
     fail_each_allocation(json("{'a':}"));
 }
 
+static size_t allocations_to_read(const char *text, pc_revision revision) {
+    pc_str request = json(text);
+    pc_buf out = {0};
+    size_t before = pc_memory_allocations();
+    assert_ok(pc_json_to_protobuf(request, &revision, MAX_DEPTH, &out, &(bool){0}, &last_error));
+    pc_buf_free(&out);
+    return pc_memory_allocations() - before;
+}
+
+/* Every pass allocates. */
 static void a_current_request_is_read_once(void **state UNUSED) {
-    size_t allocations[2];
-    const char *const texts[] = {SAMPLE("'values':[1]"), SAMPLE("'values':[1],'next':2")};
-    for (size_t i = 0; i < PC_COUNT(texts); i++) {
-        pc_str text = json(texts[i]);
-        pc_buf out = {0};
-        size_t before = pc_memory_allocations();
-        assert_ok(pc_json_to_protobuf(text, &(pc_revision){PC_ANY_REVISION}, MAX_DEPTH, &out, &(bool){0}, &last_error));
-        allocations[i] = pc_memory_allocations() - before;
-        pc_buf_free(&out);
-    }
-    assert_int_equal(allocations[0], 3); /* the output, the stack of messages, and yajl's arena */
-    assert_int_equal(allocations[1], 3);
+    size_t one_pass = allocations_to_read(PROFILE("'sample':[{'values':[1]}]"), PC_REVISION_1_8);
+    assert_true(allocations_to_read(PROFILE("'sample':[{'values':[1]}]"), PC_ANY_REVISION) > one_pass);
+    assert_int_equal(allocations_to_read(SAMPLE("'values':[1]"), PC_ANY_REVISION), one_pass);
+    assert_int_equal(allocations_to_read(SAMPLE("'values':[1],'next':2"), PC_ANY_REVISION), one_pass);
 }
 
 int main(void) {
