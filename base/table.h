@@ -32,6 +32,10 @@ typedef struct {
     uint32_t start, count;
 } pc_span;
 
+static inline uint32_t pc_span_end(pc_span span) {
+    return span.start + span.count;
+}
+
 #define PC_ROW_BYTES(rows) sizeof(__typeof__(*(rows).at))
 
 /* Makes the rows this table's own, with room for `more`. False when memory runs out; the table is then unchanged. */

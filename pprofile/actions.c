@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "pprofile/keys.h"
 
 /* What one action makes of one attribute. */
 typedef struct {
@@ -85,7 +86,7 @@ static pc_value converted(pc_attribute_editor *editor, const pc_value *value, pc
 static bool is_structural(pc_str key) {
     return pc_str_starts_with(key, PC_STR("pprof.")) || pc_str_starts_with(key, PC_STR("profcol.")) ||
            pc_str_starts_with(key, PC_STR("process.executable.build_id.")) ||
-           pc_str_equal(key, PC_STR("profile.frame.type"));
+           pc_str_equal(key, PC_STR(PC_KEY_FRAME_TYPE));
 }
 
 static bool is_key(pc_str key, const char *wanted) {

@@ -6,9 +6,7 @@ static pc_status start(pc_builder *builder, pc_batch *batch, pc_error *err) {
     return pc_builder_status(builder, err);
 }
 
-pc_status pc_builder_start_borrowing(pc_builder *builder, const pc_batch *lender_of_all_text, pc_error *err) {
-    PC_TRY(start(builder, pc_batch_create(lender_of_all_text), err));
-    builder->borrows = lender_of_all_text != NULL;
+static pc_status add_zero_rows(pc_builder *builder, pc_error *err) {
     pc_batch *batch = builder->batch;
     pc_builder_check(builder,
                      PC_TABLE_APPEND(&batch->strings, NULL, 1) && PC_TABLE_APPEND(&batch->links, NULL, 1) &&
@@ -16,6 +14,17 @@ pc_status pc_builder_start_borrowing(pc_builder *builder, const pc_batch *lender
                          PC_TABLE_APPEND(&batch->mappings, NULL, 1) && PC_TABLE_APPEND(&batch->locations, NULL, 1) &&
                          PC_TABLE_APPEND(&batch->stacks, NULL, 1));
     return pc_builder_status(builder, err);
+}
+
+pc_status pc_builder_start_borrowing(pc_builder *builder, const pc_batch *lender_of_all_text, pc_error *err) {
+    PC_TRY(start(builder, pc_batch_create(lender_of_all_text), err));
+    builder->borrows = lender_of_all_text != NULL;
+    return add_zero_rows(builder, err);
+}
+
+pc_status pc_builder_start_in_place(pc_builder *builder, pc_batch *readers_own, pc_error *err) {
+    *builder = (pc_builder){.batch = pc_batch_retain(readers_own), .borrows = true};
+    return readers_own->strings.count ? PC_OK : add_zero_rows(builder, err);
 }
 
 pc_status pc_builder_start(pc_builder *builder, pc_error *err) {

@@ -25,10 +25,11 @@ typedef struct {
     pc_indices sorted;
 } pc_builder;
 
-/* After any of these three, succeed or not, finish or free the builder. */
+/* After any of these four, succeed or not, finish or free the builder. */
 pc_status pc_builder_start(pc_builder *builder, pc_error *err);
 pc_status pc_builder_start_borrowing(pc_builder *builder, const pc_batch *lender_of_all_text, pc_error *err);
 pc_status pc_builder_start_edit(pc_builder *builder, const pc_batch *original, pc_error *err);
+pc_status pc_builder_start_in_place(pc_builder *builder, pc_batch *readers_own, pc_error *err); /* borrows */
 
 /* Frees the builder, and hands over its batch unless it failed. */
 pc_status pc_builder_finish(pc_builder *builder, pc_batch **out, pc_error *err);

@@ -7,11 +7,11 @@
 /* Where the rows of one table are. Those of others may lie between them. */
 typedef struct {
     pc_reader rows;
-    size_t count;
+    size_t count, empties;
 } extent;
 
 static void take_census(pc_reader in, extent tables[TABLE_STACKS + 1]) {
-    for (unsigned i = 0; i <= TABLE_STACKS; i++) tables[i] = (extent){{in.end, in.end, in.fault}, 0};
+    for (unsigned i = 0; i <= TABLE_STACKS; i++) tables[i] = (extent){.rows = {in.end, in.end, in.fault}};
     while (pc_reader_has_more(&in)) {
         const uint8_t *start = in.at;
         uint64_t tag = pc_read_varint(&in), field = tag >> 3;
@@ -19,14 +19,15 @@ static void take_census(pc_reader in, extent tables[TABLE_STACKS + 1]) {
             pc_read_unknown(&in, tag, TABLE_STACKS);
             continue;
         }
-        size_t run = 1; /* senders write a table's rows together */
-        for (pc_read_body(&in); pc_reader_has_more(&in) && *in.at == tag; run++) {
+        size_t run = 1, empties = pc_read_str(&in).size == 0;
+        for (; pc_reader_has_more(&in) && *in.at == tag; run++) { /* senders write a table's rows together */
             in.at++;
-            pc_read_body(&in);
+            empties += pc_read_str(&in).size == 0;
         }
         if (tables[field].count == 0) tables[field].rows.at = start;
         tables[field].rows.end = in.at;
         tables[field].count += run;
+        tables[field].empties += empties;
     }
 }
 
@@ -89,6 +90,7 @@ PC_HOT void decode_mapping(pc_decoder *d, pc_reader in, uint32_t row) {
 
 PC_HOT void decode_line(pc_decoder *d, pc_reader in) {
     pc_line line = {0};
+    if (!PC_LIKELY(pc_reader_has_more(&in)) && !pc_decoder_allow_empties(d, 1, sizeof line)) return;
     while (pc_reader_has_more(&in)) {
         uint64_t tag = pc_read_varint(&in);
         switch (tag) {
@@ -140,24 +142,13 @@ PC_HOT void decode_stack(pc_decoder *d, pc_reader in, uint32_t row) {
 }
 
 PC_HOT void decode_link(pc_decoder *d, pc_reader in, uint32_t row) {
-    pc_link link = {0};
-    while (pc_reader_has_more(&in)) {
-        uint64_t tag = pc_read_varint(&in);
-        switch (tag) {
-        case BYTES(LINK_TRACE_ID):
-            pc_decode_id(d, pc_read_str(&in), link.trace_id, sizeof link.trace_id, "trace_id");
-            break;
-        case BYTES(LINK_SPAN_ID):
-            pc_decode_id(d, pc_read_str(&in), link.span_id, sizeof link.span_id, "span_id");
-            break;
-        default: pc_read_unknown(&in, tag, LINK_SPAN_ID);
-        }
-    }
-    d->batch->links.writable[row] = link;
+    d->batch->links.writable[row] = pc_decode_link(d, in);
 }
 
 /* Makes the rows for decode_rows to fill in. A table that was left out gets its zero row. */
-static void allocate_rows(pc_decoder *d, pc_table *table, size_t count, size_t row_bytes) {
+static void allocate_rows(pc_decoder *d, pc_table *table, extent rows, size_t row_bytes) {
+    size_t count = rows.count;
+    if (d->fault.status != PC_OK || !pc_decoder_allow_empties(d, rows.empties, row_bytes)) return;
     if (!pc_decoder_allocated(d, pc_table_reserve(table, PC_MAX(count, 1), row_bytes))) return;
     memset(table->at, 0, row_bytes);
     table->count = (uint32_t)PC_MAX(count, 1);
@@ -165,7 +156,7 @@ static void allocate_rows(pc_decoder *d, pc_table *table, size_t count, size_t r
 }
 
 #define ALLOCATE_ROWS(d, table, extent)                                                                                \
-    allocate_rows(d, &(d)->batch->table.untyped, (extent).count, sizeof *(d)->batch->table.at)
+    allocate_rows(d, &(d)->batch->table.untyped, extent, sizeof *(d)->batch->table.at)
 
 PC_HOT void decode_rows(pc_decoder *d, const extent *tables, unsigned field, const char *name,
                         void (*decode_row)(pc_decoder *d, pc_reader in, uint32_t row)) {
@@ -180,7 +171,6 @@ PC_HOT void decode_rows(pc_decoder *d, const extent *tables, unsigned field, con
 void pc_decode_dictionary(pc_decoder *d, pc_reader in) {
     extent tables[TABLE_STACKS + 1];
     take_census(in, tables);
-    if (d->fault.status != PC_OK) return;
     ALLOCATE_ROWS(d, strings, tables[TABLE_STRINGS]);
     ALLOCATE_ROWS(d, attributes, tables[TABLE_ATTRIBUTES]);
     ALLOCATE_ROWS(d, functions, tables[TABLE_FUNCTIONS]);
@@ -188,6 +178,8 @@ void pc_decode_dictionary(pc_decoder *d, pc_reader in) {
     ALLOCATE_ROWS(d, locations, tables[TABLE_LOCATIONS]);
     ALLOCATE_ROWS(d, stacks, tables[TABLE_STACKS]);
     ALLOCATE_ROWS(d, links, tables[TABLE_LINKS]);
+    if (d->fault.status != PC_OK) return;
+    d->strings = PC_ALL_ROWS(pc_str_list, d->batch->strings);
     d->guesses.lines = tables[TABLE_LOCATIONS].count * 3 / 2;
     d->guesses.attribute_indices = tables[TABLE_LOCATIONS].count;
     d->guesses.location_indices = pc_reader_size(&tables[TABLE_STACKS].rows) * 2 / 3;

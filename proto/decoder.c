@@ -6,13 +6,54 @@
 
 #define MOST_REFERENCED_BYTES (256 * PC_MIB)
 
+pc_status pc_decoder_start(pc_decoder *d, pc_blob *request, pc_revision revision, uint32_t max_depth, pc_error *err) {
+    static const pc_str empty = {"", 0};
+    *d = (pc_decoder){.fault.err = err,
+                      .batch = pc_batch_create(NULL),
+                      .revision = revision,
+                      .max_depth = max_depth,
+                      .findings.revision = revision,
+                      .strings = {&empty, 1},
+                      .bytes_for_empties = PC_MIB / 4 + 2 * request->bytes.size};
+    if (!d->batch) return pc_fail_nomem(err);
+    d->batch->store->request = pc_blob_retain(request);
+    return PC_OK;
+}
+
+void pc_decoder_free(pc_decoder *d) {
+    pc_batch_release(&d->batch);
+    pc_extras_free(&d->extras);
+    pc_free(d->keys);
+}
+
+/* An empty entry is two bytes on the wire, and up to a hundred times that as a row. Real requests have a few. */
+bool pc_decoder_allow_empties(pc_decoder *d, size_t count, size_t row_bytes) {
+    if (count * row_bytes > d->bytes_for_empties) {
+        pc_fault_set(&d->fault, PC_TOO_LARGE, "too many empty entries for a request of this size");
+        return false;
+    }
+    d->bytes_for_empties -= count * row_bytes;
+    return true;
+}
+
+bool pc_decoder_allow_parts(pc_decoder *d, size_t count, uint64_t field) {
+    if (count > PC_MOST_PARTS)
+        pc_fault_set(&d->fault, PC_INVALID, "field %u is singular, but comes more than %d times", (unsigned)field,
+                     PC_MOST_PARTS);
+    return count <= PC_MOST_PARTS;
+}
+
 /* Later steps read or write out a name at each use, so without a bound a small request could stand for terabytes. */
-uint32_t pc_read_name(pc_decoder *d, pc_reader *in, const char *field) {
-    uint32_t index = pc_read_index(in, d->batch->strings.count, field);
-    d->referenced_bytes += d->batch->strings.at[index].size;
+void pc_decoder_note_reference(pc_decoder *d, pc_str name) {
+    d->referenced_bytes += name.size;
     if (d->referenced_bytes > MOST_REFERENCED_BYTES)
         pc_fault_set(&d->fault, PC_TOO_LARGE, "attributes and types refer to more than %zu bytes of text",
                      MOST_REFERENCED_BYTES);
+}
+
+uint32_t pc_read_name(pc_decoder *d, pc_reader *in, const char *field) {
+    uint32_t index = pc_read_index(in, d->strings.count, field);
+    pc_decoder_note_reference(d, d->strings.at[index]);
     return index;
 }
 
@@ -42,8 +83,11 @@ void pc_decode_id(pc_decoder *d, pc_str id, uint8_t *out, size_t size, const cha
 
 /* Protobuf merges the parts of a message as if they had been sent as one. Joining them is that, in linear time. */
 static pc_reader join_parts(pc_decoder *d, pc_reader parent, uint64_t tag) {
-    uint8_t *joined = PC_ARENA_NEW(&d->batch->store->arena, uint8_t, pc_reader_tally(parent, tag).bytes);
-    if (!pc_decoder_allocated(d, joined != NULL)) return (pc_reader){parent.end, parent.end, parent.fault};
+    pc_reader nothing = {parent.end, parent.end, parent.fault};
+    pc_tally parts = pc_reader_tally(parent, tag);
+    if (!pc_decoder_allow_parts(d, parts.count, tag >> 3)) return nothing;
+    uint8_t *joined = PC_ARENA_NEW(&d->batch->store->arena, uint8_t, parts.bytes);
+    if (!pc_decoder_allocated(d, joined != NULL)) return nothing;
     uint8_t *end = joined;
     for (pc_reader part; pc_read_next_body(&parent, tag, &part);) end = mempcpy(end, part.at, pc_reader_size(&part));
     d->batch->edited = true;

@@ -1,8 +1,9 @@
-/* proto/decoder.h: what the files of the tuned decoder share. Everyone else wants proto/otlp.h.
+/* proto/decoder.h: what the decoders of all revisions share. Everyone else wants proto/otlp.h.
  * The batch is the decoder's own until it is done, so rows are written in place. */
 #pragma once
 
-#include "pprofile/batch.h"
+#include "proto/extras.h"
+#include "proto/otlp.h"
 #include "proto/reader.h"
 
 /* How many rows to make room for when a pool of the batch next fills up. They are in proportion to the request, so
@@ -12,15 +13,46 @@ typedef struct {
 } pc_pool_guesses;
 
 typedef struct {
+    const pc_str *at;
+    uint32_t count;
+} pc_str_list;
+
+/* Signs of a revision, noted on the way. */
+typedef struct {
+    bool packed_values, links, string_references; /* as 1.10 numbers them */
+    bool fields_of_1_8, payload_without_format;
+} pc_signs;
+
+typedef struct {
     pc_fault fault;
     pc_batch *batch;
+    pc_revision revision;
+    bool is_guess; /* so that what is legal, but more likely another revision, is a fault */
     uint32_t max_depth;
-    size_t resource_bytes;   /* of the request, without its dictionary */
+    pc_findings findings;
+    size_t samples_read;
+
+    pc_str_list strings;     /* the table that references point into; never empty */
     size_t referenced_bytes; /* of the names that attributes and types refer to, counting each use */
+    size_t bytes_for_empties;
+    size_t scope_bytes; /* of the scope being read, without its profiles */
+
+    /* Of the tuned decoder alone. */
+    size_t resource_bytes; /* of the request, without its dictionary */
     pc_pool_guesses guesses;
-    uint32_t *keys; /* for each attribute, its key as an index that is the same wherever the text is */
-    uint32_t *key_users, samples_seen; /* for each string, the last sample that had it as an attribute key */
+    uint32_t *keys;      /* for each attribute, its key as an index that is the same wherever the text is */
+    uint32_t *key_users; /* for each string, the last sample that had it as an attribute key */
+    uint32_t samples_with_keys;
+    pc_signs seen;
+    pc_extras extras;
 } pc_decoder;
+
+/* Protobuf lets a singular message come in parts. No sender needs many, and other readers take quadratic time. */
+enum { PC_MOST_PARTS = 100 };
+
+/* Free the decoder if this succeeds. */
+pc_status pc_decoder_start(pc_decoder *d, pc_blob *request, pc_revision revision, uint32_t max_depth, pc_error *err);
+void pc_decoder_free(pc_decoder *d);
 
 /* True, with the place added to the message, once there is a fault. */
 #define PC_FAULT_AT(d, ...)                                                                                            \
@@ -70,15 +102,28 @@ PC_HOT void pc_decode_attribute_indices(pc_decoder *d, pc_reader in, pc_span *sp
 }
 
 /* decoder.c */
+bool pc_decoder_allow_empties(pc_decoder *d, size_t count, size_t row_bytes);
+bool pc_decoder_allow_parts(pc_decoder *d, size_t count, uint64_t field);
+void pc_decoder_note_reference(pc_decoder *d, pc_str name);
 uint32_t pc_read_name(pc_decoder *d, pc_reader *in, const char *field); /* the index of a key, a type or the like */
 pc_str pc_decode_text(pc_decoder *d, pc_str text);
 void pc_decode_id(pc_decoder *d, pc_str id, uint8_t *out, size_t size, const char *name);
 pc_reader pc_decode_gather(pc_decoder *d, pc_reader parent, unsigned field); /* all parts of a singular message */
 
-/* decode_attributes.c; `parent` is the message that has the field. The string table must be in place. */
+/* decode_common.c; `parent` is the message that has the field. */
 pc_value pc_decode_value(pc_decoder *d, pc_reader parent, unsigned field, uint32_t depth);
+pc_pair pc_decode_pair(pc_decoder *d, pc_reader in, uint32_t depth);
 pc_resource pc_decode_resource(pc_decoder *d, pc_reader in);
 pc_scope pc_decode_scope(pc_decoder *d, pc_reader in);
+pc_link pc_decode_link(pc_decoder *d, pc_reader in);
 
-/* decode_dictionary.c */
+/* decode_groups.c: adds the resources and scopes to the batch. A profile belongs to the last scope there. */
+typedef void pc_decode_profile_fn(void *context, pc_decoder *d, pc_reader in);
+void pc_decode_groups(pc_decoder *d, pc_reader request, pc_decode_profile_fn *decode, void *context);
+
+/* The tuned decoder, for 1.8 and later: decode.c, decode_dictionary.c, decode_samples.c and rival.c. */
+pc_status pc_decode_tuned(pc_decoder *d, pc_reader request);
 void pc_decode_dictionary(pc_decoder *d, pc_reader in);
+void pc_decoder_identify_keys(pc_decoder *d);
+void pc_decode_samples(pc_decoder *d, pc_reader in, size_t count, pc_samples *samples);
+pc_revision pc_decoder_find_rival(const pc_decoder *d); /* while indices are still as they were sent */

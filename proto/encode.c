@@ -1,80 +1,37 @@
-/* Numbers are always packed, and attributes always have their text inline: some Collectors read nothing else. */
-#include "proto/tuned.h"
+/* Requests of 1.8 and later. These three parse as each other, so each gets an empty field that the other two cannot
+ * read: it means nothing to a reader of the right revision, and leaves no doubt to one that must guess. */
+#include "proto/encoder.h"
 
-#include "proto/writer.h"
-
-#define INDEX_BYTES ((size_t)5)
 #define VALUE_BYTES ((size_t)10)
 
-static void write_pairs(pc_buf *out, unsigned field, pc_pairs pairs);
+typedef struct {
+    const pc_batch *batch;
+    pc_revision revision;
+    const pc_extras *extras;
+} encoder;
 
-/* A member of a oneof is written even when it is zero. */
-static void write_scalar(pc_buf *out, const pc_value *value) {
-    uint8_t *at = pc_put_room(out, PC_FIELD_BYTES);
-    if (!at) return;
-    if (value->type == PC_VALUE_BOOL) at = pc_put_varint(pc_put_tag(at, VARINT(ANY_BOOL)), value->boolean);
-    if (value->type == PC_VALUE_INT) at = pc_put_varint(pc_put_tag(at, VARINT(ANY_INT)), value->integer);
-    if (value->type == PC_VALUE_DOUBLE) at = pc_put_fixed64(pc_put_tag(at, FIXED64(ANY_DOUBLE)), value->integer);
-    pc_put_done(out, at);
-}
+typedef struct {
+    unsigned attributes, link, values;
+} sample_fields;
 
-static void write_value(pc_buf *out, unsigned field, const pc_value *value) {
-    size_t start = pc_write_start(out, field), list;
-    switch (value->type) {
-    case PC_VALUE_STRING: pc_write_bytes_always(out, ANY_STRING, value->text); break;
-    case PC_VALUE_BYTES: pc_write_bytes_always(out, ANY_BYTES, value->text); break;
-    case PC_VALUE_ARRAY:
-        list = pc_write_start(out, ANY_ARRAY);
-        PC_EACH (item, value->items) write_value(out, LIST_ITEMS, &item->value);
-        pc_write_end(out, list);
-        break;
-    case PC_VALUE_MAP:
-        list = pc_write_start(out, ANY_MAP);
-        write_pairs(out, LIST_ITEMS, value->items);
-        pc_write_end(out, list);
-        break;
-    default: write_scalar(out, value);
-    }
-    pc_write_end(out, start);
-}
+static const sample_fields current_fields = {SAMPLE_ATTRIBUTES, SAMPLE_LINK, SAMPLE_VALUES};
+static const sample_fields earlier_fields = {SAMPLE_ATTRIBUTES_BEFORE_1_10, SAMPLE_LINK_BEFORE_1_10,
+                                             SAMPLE_VALUES_BEFORE_1_10};
 
-static void write_pairs(pc_buf *out, unsigned field, pc_pairs pairs) {
-    PC_EACH (pair, pairs) {
-        size_t start = pc_write_start(out, field);
-        pc_write_bytes(out, PAIR_KEY, pair->key);
-        write_value(out, PAIR_VALUE, &pair->value);
-        pc_write_end(out, start);
-    }
-}
-
-static inline uint8_t *put_indices(uint8_t *at, unsigned field, pc_index_list indices) {
-    if (indices.count == 0) return at;
-    uint8_t *list = at = pc_put_start(at, field);
-    for (uint32_t i = 0; i < indices.count; i++) at = pc_put_varint(at, indices.at[i]);
-    return pc_put_end(list, at);
-}
-
-static uint8_t *put_id(uint8_t *at, unsigned field, const uint8_t *id, size_t size) {
-    return pc_is_all_zero(id, size) ? at : pc_put_bytes(at, field, (pc_str){(const char *)id, size});
-}
-
-static uint8_t *put_type(uint8_t *at, unsigned field, pc_quantity_type type) {
-    uint8_t *start = pc_put_start(at, field);
-    return pc_put_end(start, pc_put_number(pc_put_number(start, TYPE_NAME, type.type), TYPE_UNIT, type.unit));
-}
-
-static inline void write_sample(pc_buf *out, const pc_batch *batch, pc_sample sample) {
-    size_t lists =
-        sample.attributes.count * INDEX_BYTES + ((size_t)sample.values.count + sample.timestamps.count) * VALUE_BYTES;
-    uint8_t *at = pc_put_room(out, 6 * PC_FIELD_BYTES + lists);
+/* `empty_list` is a field to write although it has nothing, or 0. */
+static inline __attribute__((always_inline)) void write_sample(pc_buf *out, const pc_batch *batch, pc_sample sample,
+                                                               sample_fields fields, unsigned empty_list) {
+    size_t lists = sample.attributes.count * PC_INDEX_BYTES +
+                   ((size_t)sample.values.count + sample.timestamps.count) * VALUE_BYTES;
+    uint8_t *at = pc_put_room(out, 7 * PC_FIELD_BYTES + lists);
     if (!at) return;
     uint8_t *start = at = pc_put_start(at, PROFILE_SAMPLES);
     at = pc_put_number(at, SAMPLE_STACK, sample.stack);
-    at = put_indices(at, SAMPLE_ATTRIBUTES, pc_attributes_in(batch, sample.attributes));
-    at = pc_put_number(at, SAMPLE_LINK, sample.link);
+    at = pc_put_indices(at, fields.attributes, pc_attributes_in(batch, sample.attributes));
+    at = pc_put_number(at, fields.link, sample.link);
     if (sample.values.count) {
         const int64_t *values = batch->values.at + sample.values.start;
-        uint8_t *list = at = pc_put_start(at, SAMPLE_VALUES);
+        uint8_t *list = at = pc_put_start(at, fields.values);
         for (uint32_t i = 0; i < sample.values.count; i++) at = pc_put_varint(at, (uint64_t)values[i]);
         at = pc_put_end(list, at);
     }
@@ -83,93 +40,82 @@ static inline void write_sample(pc_buf *out, const pc_batch *batch, pc_sample sa
         at = pc_put_varint(pc_put_tag(at, BYTES(SAMPLE_TIMESTAMPS)), sample.timestamps.count * sizeof(uint64_t));
         for (uint32_t i = 0; i < sample.timestamps.count; i++) at = pc_put_fixed64(at, timestamps[i]);
     }
+    if (empty_list) at = pc_put_bytes(at, empty_list, PC_STR(""));
     pc_put_done(out, pc_put_end(start, at));
 }
 
-static void write_profile_tail(pc_buf *out, const pc_batch *batch, const pc_profile *profile) {
-    size_t lists =
-        profile->original_format.size + profile->original_payload.size + profile->attributes.count * INDEX_BYTES;
-    uint8_t *at = pc_put_room(out, 11 * PC_FIELD_BYTES + sizeof profile->id + lists);
-    if (!at) return;
-    if (profile->time_ns) at = pc_put_fixed64(pc_put_tag(at, FIXED64(PROFILE_TIME)), profile->time_ns);
-    at = pc_put_number(at, PROFILE_DURATION, profile->duration_ns);
-    at = put_type(at, PROFILE_PERIOD_TYPE, profile->period_type);
-    at = pc_put_number(at, PROFILE_PERIOD, (uint64_t)profile->period);
-    at = put_id(at, PROFILE_ID, profile->id, sizeof profile->id);
-    at = pc_put_number(at, PROFILE_DROPPED, profile->dropped_attributes);
-    if (profile->original_format.size) at = pc_put_bytes(at, PROFILE_ORIGINAL_FORMAT, profile->original_format);
-    if (profile->original_payload.size) at = pc_put_bytes(at, PROFILE_ORIGINAL_PAYLOAD, profile->original_payload);
-    pc_put_done(out, put_indices(at, PROFILE_ATTRIBUTES, pc_attributes_in(batch, profile->attributes)));
+/* A list has the wrong wire type where the other numbering has the link. One in a profile is enough. */
+static void write_samples(pc_buf *out, const encoder *e, pc_samples samples) {
+    if (samples.count == 0) return;
+    const pc_batch *batch = e->batch;
+    pc_sample first = samples.at[0];
+    if (e->revision == PC_CURRENT_REVISION) {
+        write_sample(out, batch, first, current_fields, first.values.count ? 0 : current_fields.values);
+        for (uint32_t i = 1; i < samples.count; i++) write_sample(out, batch, samples.at[i], current_fields, 0);
+    } else {
+        unsigned empty_list = first.attributes.count ? 0 : earlier_fields.attributes;
+        for (uint32_t i = 0; i < samples.count; i++)
+            write_sample(out, batch, samples.at[i], earlier_fields, i == 0 ? empty_list : 0);
+    }
 }
 
-static void write_profile(pc_buf *out, const pc_batch *batch, const pc_profile *profile) {
+static void write_type(pc_buf *out, unsigned field, pc_quantity_type type, uint32_t temporality) {
+    size_t start = pc_write_start(out, field);
+    pc_write_number(out, TYPE_NAME, type.type);
+    pc_write_number(out, TYPE_UNIT, type.unit);
+    pc_write_number(out, TYPE_TEMPORALITY_IN_1_8, temporality);
+    pc_write_end(out, start);
+}
+
+/* The id of 1.8 is written even when there is none, as it has the wrong wire type for later revisions. */
+static void write_renumbered_fields(pc_buf *out, const encoder *e, const pc_profile *profile) {
+    unsigned shift = e->revision == PC_REVISION_1_8;
+    pc_str id = {(const char *)profile->id, pc_is_all_zero(profile->id, sizeof profile->id) ? 0 : sizeof profile->id};
+    if (id.size || e->revision == PC_REVISION_1_8) pc_write_bytes_always(out, PROFILE_ID + shift, id);
+    pc_write_number(out, PROFILE_DROPPED + shift, profile->dropped_attributes);
+    pc_write_bytes(out, PROFILE_ORIGINAL_FORMAT + shift, profile->original_format);
+    pc_write_bytes(out, PROFILE_ORIGINAL_PAYLOAD + shift, profile->original_payload);
+    pc_encode_indices(out, PROFILE_ATTRIBUTES + shift, pc_attributes_in(e->batch, profile->attributes));
+}
+
+static void write_profile(pc_buf *out, const encoder *e, uint32_t row) {
+    const pc_profile *profile = &e->batch->profiles.at[row];
+    bool has_extras = e->extras->of_profiles.count > 0;
     size_t start = pc_write_start(out, GROUP_MEMBERS);
-    uint8_t *at = pc_put_room(out, 3 * PC_FIELD_BYTES);
-    if (at) pc_put_done(out, put_type(at, PROFILE_SAMPLE_TYPE, profile->sample_type));
-    pc_samples samples = profile->samples;
-    PC_EACH (sample, samples) write_sample(out, batch, *sample);
-    write_profile_tail(out, batch, profile);
+    write_type(out, PROFILE_SAMPLE_TYPE, profile->sample_type,
+               has_extras ? e->extras->of_profiles.at[row].temporality : 0);
+    write_samples(out, e, profile->samples);
+    pc_write_fixed64(out, PROFILE_TIME, profile->time_ns);
+    pc_write_number(out, PROFILE_DURATION, profile->duration_ns);
+    write_type(out, PROFILE_PERIOD_TYPE, profile->period_type, 0);
+    pc_write_number(out, PROFILE_PERIOD, (uint64_t)profile->period);
+    if (has_extras) pc_encode_indices(out, PROFILE_COMMENTS_IN_1_8, pc_extra_comments(e->extras, row));
+    write_renumbered_fields(out, e, profile);
     pc_write_end(out, start);
 }
 
-static void write_scope(pc_buf *out, const pc_scope *scope) {
-    size_t start = pc_write_start(out, GROUP_HEAD);
-    pc_write_bytes(out, SCOPE_NAME, scope->name);
-    pc_write_bytes(out, SCOPE_VERSION, scope->version);
-    write_pairs(out, SCOPE_ATTRIBUTES, scope->attributes);
-    pc_write_number(out, SCOPE_DROPPED, scope->dropped_attributes);
-    pc_write_end(out, start);
-}
-
-static void write_resource(pc_buf *out, const pc_resource *resource) {
-    size_t start = pc_write_start(out, GROUP_HEAD);
-    write_pairs(out, RESOURCE_ATTRIBUTES, resource->attributes);
-    pc_write_number(out, RESOURCE_DROPPED, resource->dropped_attributes);
-    PC_EACH (entity, resource->entities) {
-        size_t entity_start = pc_write_start(out, RESOURCE_ENTITIES);
-        pc_write_bytes(out, ENTITY_SCHEMA_URL, entity->schema_url);
-        pc_write_bytes(out, ENTITY_TYPE, entity->type);
-        PC_EACH (id, entity->id_keys) pc_write_bytes_always(out, ENTITY_ID_KEYS, id->key);
-        PC_EACH (each, entity->description_keys) pc_write_bytes_always(out, ENTITY_DESCRIPTION_KEYS, each->key);
-        pc_write_end(out, entity_start);
-    }
-    pc_write_end(out, start);
-}
-
-static void write_resources(pc_buf *out, const pc_batch *batch) {
-    uint32_t scope = 0, profile = 0;
-    for (uint32_t resource = 0; resource < batch->resources.count; resource++) {
-        size_t resource_start = pc_write_start(out, DATA_RESOURCES);
-        write_resource(out, &batch->resources.at[resource]);
-        for (; scope < batch->scopes.count && batch->scopes.at[scope].resource == resource; scope++) {
-            size_t scope_start = pc_write_start(out, GROUP_MEMBERS);
-            write_scope(out, &batch->scopes.at[scope]);
-            for (; profile < batch->profiles.count && batch->profiles.at[profile].scope == scope; profile++)
-                write_profile(out, batch, &batch->profiles.at[profile]);
-            pc_write_bytes(out, GROUP_SCHEMA_URL, batch->scopes.at[scope].schema_url);
-            pc_write_end(out, scope_start);
-        }
-        pc_write_bytes(out, GROUP_SCHEMA_URL, batch->resources.at[resource].schema_url);
-        pc_write_end(out, resource_start);
-    }
+static void write_scope(void *context, pc_buf *out, const pc_scope *scope, pc_span profiles) {
+    pc_encode_scope(out, scope, NULL);
+    for (uint32_t row = profiles.start; row < pc_span_end(profiles) && pc_encoding_can_go_on(out); row++)
+        write_profile(out, context, row);
 }
 
 static void write_mapping(pc_buf *out, const pc_batch *batch, pc_mapping mapping) {
-    uint8_t *at = pc_put_room(out, 6 * PC_FIELD_BYTES + mapping.attributes.count * INDEX_BYTES);
+    uint8_t *at = pc_put_room(out, 6 * PC_FIELD_BYTES + mapping.attributes.count * PC_INDEX_BYTES);
     if (!at) return;
     uint8_t *start = at = pc_put_start(at, TABLE_MAPPINGS);
     at = pc_put_number(at, MAPPING_START, mapping.memory_start);
     at = pc_put_number(at, MAPPING_LIMIT, mapping.memory_limit);
     at = pc_put_number(at, MAPPING_OFFSET, mapping.file_offset);
     at = pc_put_number(at, MAPPING_FILENAME, mapping.filename);
-    at = put_indices(at, MAPPING_ATTRIBUTES, pc_attributes_in(batch, mapping.attributes));
+    at = pc_put_indices(at, MAPPING_ATTRIBUTES, pc_attributes_in(batch, mapping.attributes));
     pc_put_done(out, pc_put_end(start, at));
 }
 
 static void write_location(pc_buf *out, const pc_batch *batch, pc_location location) {
     pc_line_list lines = pc_location_lines(batch, &location);
     size_t fields = 4 + 4 * (size_t)lines.count;
-    uint8_t *at = pc_put_room(out, fields * PC_FIELD_BYTES + location.attributes.count * INDEX_BYTES);
+    uint8_t *at = pc_put_room(out, fields * PC_FIELD_BYTES + location.attributes.count * PC_INDEX_BYTES);
     if (!at) return;
     uint8_t *start = at = pc_put_start(at, TABLE_LOCATIONS);
     at = pc_put_number(at, LOCATION_MAPPING, location.mapping);
@@ -180,7 +126,7 @@ static void write_location(pc_buf *out, const pc_batch *batch, pc_location locat
         at = pc_put_number(at, LINE_NUMBER, (uint64_t)line->line);
         at = pc_put_end(line_start, pc_put_number(at, LINE_COLUMN, (uint64_t)line->column));
     }
-    at = put_indices(at, LOCATION_ATTRIBUTES, pc_attributes_in(batch, location.attributes));
+    at = pc_put_indices(at, LOCATION_ATTRIBUTES, pc_attributes_in(batch, location.attributes));
     pc_put_done(out, pc_put_end(start, at));
 }
 
@@ -195,28 +141,19 @@ static void write_function(pc_buf *out, pc_function function) {
     pc_put_done(out, pc_put_end(start, at));
 }
 
-static void write_link(pc_buf *out, const pc_link *link) {
-    uint8_t *at = pc_put_room(out, 3 * PC_FIELD_BYTES + sizeof *link);
-    if (!at) return;
-    uint8_t *start = at = pc_put_start(at, TABLE_LINKS);
-    at = put_id(at, LINK_TRACE_ID, link->trace_id, sizeof link->trace_id);
-    at = put_id(at, LINK_SPAN_ID, link->span_id, sizeof link->span_id);
-    pc_put_done(out, pc_put_end(start, at));
-}
-
 static void write_attribute(pc_buf *out, const pc_attribute *attribute) {
     size_t start = pc_write_start(out, TABLE_ATTRIBUTES);
     pc_write_number(out, ATTRIBUTE_KEY, attribute->key);
-    if (attribute->value.type != PC_VALUE_EMPTY) write_value(out, ATTRIBUTE_VALUE, &attribute->value);
+    if (attribute->value.type != PC_VALUE_EMPTY) pc_encode_value(out, ATTRIBUTE_VALUE, &attribute->value);
     pc_write_number(out, ATTRIBUTE_UNIT, attribute->unit);
     pc_write_end(out, start);
 }
 
 static void write_stack(pc_buf *out, pc_index_list locations) {
-    uint8_t *at = pc_put_room(out, 2 * PC_FIELD_BYTES + locations.count * INDEX_BYTES);
+    uint8_t *at = pc_put_room(out, 2 * PC_FIELD_BYTES + locations.count * PC_INDEX_BYTES);
     if (!at) return;
     uint8_t *start = pc_put_start(at, TABLE_STACKS);
-    pc_put_done(out, pc_put_end(start, put_indices(start, STACK_LOCATIONS, locations)));
+    pc_put_done(out, pc_put_end(start, pc_put_indices(start, STACK_LOCATIONS, locations)));
 }
 
 static void write_dictionary(pc_buf *out, const pc_batch *batch) {
@@ -224,7 +161,7 @@ static void write_dictionary(pc_buf *out, const pc_batch *batch) {
     PC_EACH (mapping, batch->mappings) write_mapping(out, batch, *mapping);
     PC_EACH (location, batch->locations) write_location(out, batch, *location);
     PC_EACH (function, batch->functions) write_function(out, *function);
-    PC_EACH (link, batch->links) write_link(out, link);
+    PC_EACH (link, batch->links) pc_encode_link(out, TABLE_LINKS, link);
     PC_EACH (string, batch->strings) pc_write_bytes_always(out, TABLE_STRINGS, *string);
     PC_EACH (attribute, batch->attributes) write_attribute(out, attribute);
     for (uint32_t i = 0; i < batch->stacks.count; i++) write_stack(out, pc_stack_locations(batch, i));
@@ -240,9 +177,10 @@ static size_t guess_size(const pc_batch *batch) {
     return 2 * indices + 4 * (size_t)batch->values.count + 12 * rows + 48 * texts + 512 * (size_t)batch->profiles.count;
 }
 
-pc_status pc_otlp_encode(const pc_batch *batch, pc_buf *out, pc_error *err) {
+pc_status pc_encode_tuned(const pc_batch *batch, pc_revision revision, const pc_extras *extras, pc_buf *out,
+                          pc_error *err) {
     pc_buf_reserve(out, guess_size(batch));
-    write_resources(out, batch);
+    pc_encode_groups(out, batch, write_scope, &(encoder){batch, revision, extras});
     write_dictionary(out, batch);
-    return pc_buf_status(out, err);
+    return pc_encoding_status(out, err);
 }

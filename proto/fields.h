@@ -52,3 +52,11 @@ enum { STACK_LOCATIONS = 1 };
 enum { PAIR_KEY = 1, PAIR_VALUE, PAIR_KEY_REFERENCE };
 enum { ANY_STRING = 1, ANY_BOOL, ANY_INT, ANY_DOUBLE, ANY_ARRAY, ANY_MAP, ANY_BYTES, ANY_STRING_REFERENCE };
 enum { LIST_ITEMS = 1 }; /* ArrayValue and KeyValueList */
+
+/* What differs in 1.8 and 1.9. */
+
+enum { SAMPLE_VALUES_BEFORE_1_10 = 2, SAMPLE_ATTRIBUTES_BEFORE_1_10, SAMPLE_LINK_BEFORE_1_10 };
+
+/* In 1.8, comments have the id's number, and push it and all later fields up by one. */
+enum { PROFILE_COMMENTS_IN_1_8 = PROFILE_ID, PROFILE_ID_IN_1_8, PROFILE_ATTRIBUTES_IN_1_8 = PROFILE_ATTRIBUTES + 1 };
+enum { TYPE_TEMPORALITY_IN_1_8 = TYPE_UNIT + 1 };

@@ -1,27 +1,39 @@
 #include "proto/otlp.h"
 
 #include "pprofile/compact.h"
-#include "proto/tuned.h"
-
-static pc_status check_built(pc_dialect dialect, pc_error *err) {
-    if (dialect.encoding == PC_PROTOBUF && pc_revision_or_current(dialect.revision) == PC_CURRENT_REVISION)
-        return PC_OK;
-    return pc_fail(err, PC_INVALID, "only protobuf of OTLP 1.10 is built so far");
-}
+#include "proto/detect.h"
+#include "proto/encoder.h"
+#include "proto/old/old.h"
 
 pc_status pc_otlp_read(pc_blob *request, pc_dialect dialect, uint32_t max_depth, pc_batch **out, pc_findings *findings,
                        pc_error *err) {
-    PC_TRY(check_built(dialect, err));
-    PC_TRY(pc_otlp_decode(request, max_depth, out, err));
-    if (findings) *findings = (pc_findings){PC_CURRENT_REVISION, .can_pass_on = !(*out)->edited};
-    return PC_OK;
+    pc_findings unwanted;
+    if (!findings) findings = &unwanted;
+    if (dialect.encoding == PC_JSON) return pc_fail(err, PC_INVALID, "JSON is not built yet");
+    return pc_read_protobuf(request, dialect.revision, max_depth, out, findings, err);
+}
+
+static pc_status write_tuned(const pc_batch *batch, pc_revision revision, pc_buf *out, pc_error *err) {
+    pc_extras extras = {0};
+    pc_batch *compact = NULL;
+    pc_status status = PC_OK;
+    if (revision == PC_REVISION_1_8 && pc_extras_are_in(batch))
+        status = pc_extras_detach(&extras, batch, &compact, err);
+    else if (batch->edited)
+        status = pc_batch_compact(batch, &compact, err);
+    if (status == PC_OK) status = pc_encode_tuned(compact ? compact : batch, revision, &extras, out, err);
+    pc_batch_release(&compact);
+    pc_extras_free(&extras);
+    return status;
+}
+
+static pc_status write_protobuf(const pc_batch *batch, pc_revision revision, pc_buf *out, pc_error *err) {
+    return revision >= PC_REVISION_1_8 ? write_tuned(batch, revision, out, err)
+                                       : pc_encode_old(batch, revision, out, err);
 }
 
 pc_status pc_otlp_write(const pc_batch *batch, pc_dialect dialect, pc_buf *out, pc_error *err) {
-    PC_TRY(check_built(dialect, err));
-    pc_batch *compact = NULL;
-    if (batch->edited) PC_TRY(pc_batch_compact(batch, &compact, err));
-    pc_status status = pc_otlp_encode(compact ? compact : batch, out, err);
-    pc_batch_release(&compact);
-    return status;
+    pc_revision revision = pc_revision_or_current(dialect.revision);
+    if (dialect.encoding == PC_JSON) return pc_fail(err, PC_INVALID, "JSON is not built yet");
+    return write_protobuf(batch, revision, out, err);
 }

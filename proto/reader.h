@@ -45,6 +45,11 @@ typedef struct {
 pc_varint pc_parse_long_varint(const uint8_t *at, const uint8_t *end, pc_fault *fault);
 const uint8_t *pc_parse_past_field(pc_reader in, uint64_t tag, unsigned known_fields);
 
+static inline pc_reader pc_reader_of(pc_str bytes, pc_fault *fault) {
+    const uint8_t *start = (const uint8_t *)(bytes.size ? bytes.at : "");
+    return (pc_reader){start, start + bytes.size, fault};
+}
+
 PC_HOT bool pc_reader_has_more(const pc_reader *in) {
     return in->at < in->end;
 }
@@ -121,7 +126,7 @@ PC_HOT bool pc_read_next_body(pc_reader *in, uint64_t wanted, pc_reader *body) {
 }
 
 typedef struct {
-    size_t count, bytes;
+    size_t count, empties, bytes;
 } pc_tally;
 
 pc_tally pc_reader_tally(pc_reader in, uint64_t tag); /* of the length-delimited fields with that tag */

@@ -67,6 +67,22 @@ static inline void pc_write_number(pc_buf *out, unsigned field, uint64_t value) 
     if (at) pc_put_done(out, pc_put_number(at, field, value));
 }
 
+static inline void pc_write_number_always(pc_buf *out, unsigned field, uint64_t value) {
+    uint8_t *at = pc_put_room(out, PC_FIELD_BYTES);
+    if (at) pc_put_done(out, pc_put_varint(pc_put_tag(at, VARINT(field)), value));
+}
+
+static inline void pc_write_fixed64(pc_buf *out, unsigned field, uint64_t value) {
+    uint8_t *at = pc_put_room(out, PC_FIELD_BYTES);
+    if (at && value) pc_put_done(out, pc_put_fixed64(pc_put_tag(at, FIXED64(field)), value));
+}
+
+/* One number of a packed list. */
+static inline void pc_write_item(pc_buf *out, uint64_t value) {
+    uint8_t *at = pc_put_room(out, PC_FIELD_BYTES);
+    if (at) pc_put_done(out, pc_put_varint(at, value));
+}
+
 static inline void pc_write_bytes_always(pc_buf *out, unsigned field, pc_str bytes) {
     uint8_t *at = pc_put_room(out, PC_FIELD_BYTES + bytes.size);
     if (at) pc_put_done(out, pc_put_bytes(at, field, bytes));

@@ -1,7 +1,7 @@
 /* What becomes of one frame, wherever it is. Nothing here looks at other frames. */
 #include "processors/fold/fold.h"
 
-#define IS_FOLDED_KEY "pprof.location.is_folded"
+#include "pprofile/keys.h"
 
 static pc_status test_any(pc_patterns patterns, pc_str name, bool *matched, pc_error *err) {
     for (size_t i = 0; i < patterns.count && !*matched; i++) PC_TRY(pc_regex_test(patterns.at[i], name, matched, err));
@@ -49,7 +49,7 @@ pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_name_verdict *ou
 }
 
 static pc_span mark_as_folded(pc_folding *f, pc_span attributes) {
-    pc_pair mark = {PC_STR(IS_FOLDED_KEY), {.type = PC_VALUE_BOOL, .boolean = true}};
+    pc_pair mark = {PC_STR(PC_KEY_IS_FOLDED), {.type = PC_VALUE_BOOL, .boolean = true}};
     f->indices.count = 0;
     pc_builder_check(&f->out, PC_TABLE_PUSH(&f->indices, pc_intern_pair(&f->out, mark)));
     pc_index_list others = pc_attributes_in(f->out.batch, attributes);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "pprofile/compact.h"
-#include "proto/tuned.h"
+#include "proto/encoder.h"
 #include "tests/unit/invariants.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -101,7 +101,7 @@ pc_batch *load_batch(const char *name) {
 pc_status try_decode(pc_str request, pc_batch **out) {
     pc_blob *copy = pc_blob_copy(request);
     require(copy);
-    pc_status status = pc_otlp_decode(copy, MAX_DEPTH, out, &last_error);
+    pc_status status = pc_otlp_read(copy, CURRENT, MAX_DEPTH, out, NULL, &last_error);
     pc_blob_release(&copy);
     if (status == PC_OK) keep_batch(*out);
     return status;
@@ -119,9 +119,13 @@ pc_batch *compacted(const pc_batch *batch) {
     return keep_batch(compact);
 }
 
+pc_status encode_rows(const pc_batch *batch, pc_buf *out) {
+    return pc_encode_tuned(batch, PC_CURRENT_REVISION, &(pc_extras){0}, out, &last_error);
+}
+
 pc_str encoded(const pc_batch *batch) {
     pc_buf bytes = {0};
-    assert_ok(pc_otlp_encode(batch, &bytes, &last_error));
+    assert_ok(encode_rows(batch, &bytes));
     return keep_bytes(&bytes)->bytes;
 }
 

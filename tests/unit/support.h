@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "pprofile/batch.h"
+#include "proto/otlp.h"
 
 extern pc_error last_error;
 extern pc_arena scratch;
@@ -42,11 +42,13 @@ pc_batch *load_batch(const char *name);
 
 extern const char *const real_requests[6];
 
-enum { MAX_DEPTH = 32 };
+enum { MAX_DEPTH = PC_USUAL_MAX_DEPTH };
+#define CURRENT ((pc_dialect){PC_PROTOBUF, PC_CURRENT_REVISION})
 
 pc_status try_decode(pc_str request, pc_batch **out); /* from a copy of the exact size, for ASan to guard */
 pc_batch *decoded(pc_str request);
 pc_batch *compacted(const pc_batch *batch);
+pc_status encode_rows(const pc_batch *batch, pc_buf *out); /* row for row, so never compacted */
 pc_str encoded(const pc_batch *batch);
 
 /* Checks a property under the seeds from 1 to `count`. A failure names its seed, and PROFCOL_TEST_SEED=N in the

@@ -1,6 +1,5 @@
 /* The tuned codec, with protobuf-c as its reference. */
 #include "base/memory.h"
-#include "proto/tuned.h"
 #include "tests/unit/messages.h"
 
 /* Neither side leans on the other: protobuf-c's reading of what we write is held against our model. */
@@ -101,8 +100,8 @@ static size_t allocations_to_relay(pc_str bytes) {
     pc_batch *batch = NULL;
     pc_buf out = {0};
     size_t before = pc_memory_allocations();
-    assert_ok(pc_otlp_decode(request, MAX_DEPTH, &batch, &last_error));
-    assert_ok(pc_otlp_encode(batch, &out, &last_error));
+    assert_ok(pc_otlp_read(request, CURRENT, MAX_DEPTH, &batch, NULL, &last_error));
+    assert_ok(encode_rows(batch, &out));
     size_t allocations = pc_memory_allocations() - before;
     pc_buf_free(&out);
     pc_batch_release(&batch);

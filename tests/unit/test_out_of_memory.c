@@ -1,6 +1,5 @@
 /* Each allocation fails in turn. The result is PC_NOMEM, or else entirely right, and nothing is left behind. */
 #include "pprofile/merge.h"
-#include "proto/tuned.h"
 #include "tests/unit/messages.h"
 #include "tests/unit/stages.h"
 
@@ -16,7 +15,7 @@ static pc_status run(operation *operate, pc_buf *bytes) {
     pc_batch *out = NULL;
     pc_status status = operate(&out);
     require(status == PC_OK || !out);
-    if (status == PC_OK) status = pc_otlp_encode(out ? out : input, bytes, &last_error);
+    if (status == PC_OK) status = encode_rows(out ? out : input, bytes);
     pc_batch_release(&out);
     return status;
 }
@@ -47,7 +46,7 @@ static void fail_each_allocation(operation *operate) {
 }
 
 static pc_status decode(pc_batch **out) {
-    return pc_otlp_decode(request, MAX_DEPTH, out, &last_error);
+    return pc_otlp_read(request, CURRENT, MAX_DEPTH, out, NULL, &last_error);
 }
 
 static pc_status apply(pc_batch **out) {

@@ -1,15 +1,15 @@
-/* The messages of common.proto: values, resources and scopes. */
+/* The messages of common.proto: values, resources, scopes and links. */
 #include "proto/decoder.h"
 
 static pc_value decode_any(pc_decoder *d, pc_reader in, uint32_t depth);
 
 static pc_str decode_reference(pc_decoder *d, pc_reader *in, const char *name) {
     uint32_t index = pc_read_name(d, in, name);
-    d->batch->edited = true;
-    return index ? d->batch->strings.at[index] : (pc_str){0};
+    d->batch->edited = d->seen.string_references = true;
+    return index ? d->strings.at[index] : (pc_str){0};
 }
 
-static pc_pair decode_pair(pc_decoder *d, pc_reader in, uint32_t depth) {
+pc_pair pc_decode_pair(pc_decoder *d, pc_reader in, uint32_t depth) {
     pc_pair pair = {.value = pc_decode_value(d, in, PAIR_VALUE, depth)};
     pc_str referenced_key = {0};
     while (pc_reader_has_more(&in)) {
@@ -37,8 +37,9 @@ static pc_pair decode_bare_key(pc_decoder *d, pc_reader in, uint32_t depth) {
 typedef pc_pair item_fn(pc_decoder *d, pc_reader in, uint32_t depth);
 
 static pc_pairs decode_items(pc_decoder *d, pc_reader parent, unsigned field, item_fn *decode_item, uint32_t depth) {
-    size_t count = pc_reader_tally(parent, BYTES(field)).count;
-    if (count == 0) return (pc_pairs){0};
+    pc_tally tally = pc_reader_tally(parent, BYTES(field));
+    size_t count = tally.count;
+    if (count == 0 || !pc_decoder_allow_empties(d, tally.empties, sizeof(pc_pair))) return (pc_pairs){0};
     pc_pair *items = PC_ARENA_NEW(&d->batch->store->arena, pc_pair, count);
     if (!pc_decoder_allocated(d, items != NULL)) return (pc_pairs){0};
     pc_reader item;
@@ -54,7 +55,7 @@ static pc_pairs decode_list(pc_decoder *d, pc_reader from, bool is_map, uint32_t
         return (pc_pairs){0};
     }
     pc_reader in = pc_decode_gather(d, from, is_map ? ANY_MAP : ANY_ARRAY);
-    pc_pairs items = decode_items(d, in, LIST_ITEMS, is_map ? decode_pair : decode_array_item, depth + 1);
+    pc_pairs items = decode_items(d, in, LIST_ITEMS, is_map ? pc_decode_pair : decode_array_item, depth + 1);
     while (pc_reader_has_more(&in)) {
         uint64_t tag = pc_read_varint(&in);
         pc_read_unknown(&in, tag, tag == BYTES(LIST_ITEMS) ? 0 : LIST_ITEMS);
@@ -115,8 +116,9 @@ static pc_entity decode_entity(pc_decoder *d, pc_reader in) {
 }
 
 static void decode_entities(pc_decoder *d, pc_reader parent, pc_resource *resource) {
-    size_t count = pc_reader_tally(parent, BYTES(RESOURCE_ENTITIES)).count;
-    pc_entity *entities = PC_ARENA_NEW(&d->batch->store->arena, pc_entity, count);
+    pc_tally tally = pc_reader_tally(parent, BYTES(RESOURCE_ENTITIES));
+    if (!pc_decoder_allow_empties(d, tally.empties, sizeof(pc_entity))) return;
+    pc_entity *entities = PC_ARENA_NEW(&d->batch->store->arena, pc_entity, tally.count);
     if (!pc_decoder_allocated(d, entities != NULL)) return;
     resource->entities.at = entities;
     for (pc_reader entity; pc_read_next_body(&parent, BYTES(RESOURCE_ENTITIES), &entity);)
@@ -124,7 +126,7 @@ static void decode_entities(pc_decoder *d, pc_reader parent, pc_resource *resour
 }
 
 pc_resource pc_decode_resource(pc_decoder *d, pc_reader in) {
-    pc_resource resource = {.attributes = decode_items(d, in, RESOURCE_ATTRIBUTES, decode_pair, 0)};
+    pc_resource resource = {.attributes = decode_items(d, in, RESOURCE_ATTRIBUTES, pc_decode_pair, 0)};
     for (pc_reader whole = in; pc_reader_has_more(&in) && d->fault.status == PC_OK;) {
         uint64_t tag = pc_read_varint(&in);
         switch (tag) {
@@ -141,7 +143,7 @@ pc_resource pc_decode_resource(pc_decoder *d, pc_reader in) {
 }
 
 pc_scope pc_decode_scope(pc_decoder *d, pc_reader in) {
-    pc_scope scope = {.attributes = decode_items(d, in, SCOPE_ATTRIBUTES, decode_pair, 0)};
+    pc_scope scope = {.attributes = decode_items(d, in, SCOPE_ATTRIBUTES, pc_decode_pair, 0)};
     while (pc_reader_has_more(&in)) {
         uint64_t tag = pc_read_varint(&in);
         switch (tag) {
@@ -153,4 +155,21 @@ pc_scope pc_decode_scope(pc_decoder *d, pc_reader in) {
         }
     }
     return scope;
+}
+
+pc_link pc_decode_link(pc_decoder *d, pc_reader in) {
+    pc_link link = {0};
+    while (pc_reader_has_more(&in)) {
+        uint64_t tag = pc_read_varint(&in);
+        switch (tag) {
+        case BYTES(LINK_TRACE_ID):
+            pc_decode_id(d, pc_read_str(&in), link.trace_id, sizeof link.trace_id, "trace_id");
+            break;
+        case BYTES(LINK_SPAN_ID):
+            pc_decode_id(d, pc_read_str(&in), link.span_id, sizeof link.span_id, "span_id");
+            break;
+        default: pc_read_unknown(&in, tag, LINK_SPAN_ID);
+        }
+    }
+    return link;
 }

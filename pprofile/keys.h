@@ -1,0 +1,26 @@
+/* pprofile/keys.h: the keys of attributes that stand for fields of pprof, and of revisions of OTLP before 1.9. */
+#pragma once
+
+/* On a scope. */
+#define PC_KEY_DEFAULT_SAMPLE_TYPE "pprof.scope.default_sample_type"
+
+/* On a profile. */
+#define PC_KEY_TEMPORALITY "profcol.aggregation_temporality"
+#define PC_KEY_COMMENTS "pprof.profile.comment"
+#define PC_KEY_DROP_FRAMES "pprof.profile.drop_frames"
+#define PC_KEY_KEEP_FRAMES "pprof.profile.keep_frames"
+
+/* On a sample. */
+#define PC_KEY_STACK_ID "profcol.stacktrace_id"
+
+/* On a location. */
+#define PC_KEY_FRAME_TYPE "profile.frame.type"
+#define PC_KEY_IS_FOLDED "pprof.location.is_folded"
+
+/* On a mapping. */
+#define PC_KEY_BUILD_ID "process.executable.build_id.gnu"
+#define PC_KEY_BUILD_ID_KIND "profcol.build_id_kind"
+#define PC_KEY_HAS_FUNCTIONS "pprof.mapping.has_functions"
+#define PC_KEY_HAS_FILENAMES "pprof.mapping.has_filenames"
+#define PC_KEY_HAS_LINE_NUMBERS "pprof.mapping.has_line_numbers"
+#define PC_KEY_HAS_INLINE_FRAMES "pprof.mapping.has_inline_frames"
