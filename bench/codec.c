@@ -7,10 +7,11 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "proto/otlp.h"
 #include "proto/profiles_1_10.pb-c.h"
-#include "proto/tuned.h"
 
-enum { ROUNDS = 31, MAX_DEPTH = 32, DECODE_TARGET = 6, ENCODE_TARGET = 3, ROUND_BYTES = 2 << 20 };
+enum { ROUNDS = 31, DECODE_TARGET = 6, ENCODE_TARGET = 3, ROUND_BYTES = 2 << 20 };
+#define DETECTION_TARGET 1.03 /* no slower, within the noise */
 
 typedef struct {
     pc_blob *request;
@@ -30,9 +31,19 @@ static Pb__R10__ProfilesData *unpack(const workload *w) {
     return pb__r10__profiles_data__unpack(NULL, w->request->bytes.size, (const uint8_t *)w->request->bytes.at);
 }
 
-static void decode_ours(const workload *w) {
+static pc_batch *decode_as(pc_blob *request, pc_revision revision) {
     pc_batch *batch = NULL;
-    require(pc_otlp_decode(w->request, MAX_DEPTH, &batch, &err) == PC_OK);
+    require(pc_otlp_read(request, (pc_dialect){.revision = revision}, PC_USUAL_MAX_DEPTH, &batch, NULL, &err) == PC_OK);
+    return batch;
+}
+
+static void decode_ours(const workload *w) {
+    pc_batch *batch = decode_as(w->request, PC_ANY_REVISION);
+    pc_batch_release(&batch);
+}
+
+static void decode_without_detection(const workload *w) {
+    pc_batch *batch = decode_as(w->request, PC_CURRENT_REVISION);
     pc_batch_release(&batch);
 }
 
@@ -44,7 +55,7 @@ static void decode_theirs(const workload *w) {
 
 static void encode_ours(const workload *w) {
     pc_buf out = {0};
-    require(pc_otlp_encode(w->batch, &out, &err) == PC_OK);
+    require(pc_otlp_write(w->batch, (pc_dialect){0}, &out, &err) == PC_OK);
     pc_buf_free(&out);
 }
 
@@ -78,16 +89,30 @@ static double median(double times[ROUNDS]) {
     return times[ROUNDS / 2];
 }
 
+typedef struct {
+    double our_us, their_us;
+} timing;
+
 /* Takes turns, so that a busy machine slows both alike. */
-static double print_ratio(void (*ours)(const workload *), void (*theirs)(const workload *), const workload *w) {
+static timing compare(void (*ours)(const workload *), void (*theirs)(const workload *), const workload *w) {
     double our_us[ROUNDS], their_us[ROUNDS];
     for (int i = 0; i < ROUNDS; i++) {
         our_us[i] = time_us(ours, w);
         their_us[i] = time_us(theirs, w);
     }
-    double ratio = median(their_us) / median(our_us);
-    printf(" %.0f | %.0f | %.1f |", median(our_us), median(their_us), ratio);
-    return ratio;
+    return (timing){median(our_us), median(their_us)};
+}
+
+static double print_ratio(void (*ours)(const workload *), void (*theirs)(const workload *), const workload *w) {
+    timing took = compare(ours, theirs, w);
+    printf(" %.0f | %.0f | %.1f |", took.our_us, took.their_us, took.their_us / took.our_us);
+    return took.their_us / took.our_us;
+}
+
+static double print_cost_of_detection(const workload *w) {
+    timing took = compare(decode_ours, decode_without_detection, w);
+    printf(" %.2f |", took.our_us / took.their_us);
+    return took.our_us / took.their_us;
 }
 
 static size_t allocations_of(const workload *w) {
@@ -107,7 +132,8 @@ static void multiply_samples(Pb__R10__Profile *profile, size_t times) {
 
 static workload workload_of(pc_buf *bytes) {
     workload w = {.request = pc_blob_take(bytes)};
-    require(w.request && pc_otlp_decode(w.request, MAX_DEPTH, &w.batch, &err) == PC_OK);
+    require(w.request != NULL);
+    w.batch = decode_as(w.request, PC_ANY_REVISION);
     w.message = unpack(&w);
     require(w.message != NULL);
     return w;
@@ -131,9 +157,10 @@ int main(int argc, char **argv) {
     /* Both sides keep their freed memory, as the daemon does; page faults would otherwise dwarf the codecs. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
-    puts("| Request | Decode, µs | protobuf-c | Ratio | Encode, µs | protobuf-c | Ratio | Allocations | With ten times "
-         "the samples |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|");
-    double decode_logs = 0, encode_logs = 0;
+    puts("| Request | Decode, µs | protobuf-c | Ratio | Encode, µs | protobuf-c | Ratio | Detection | Allocations | "
+         "With ten times "
+         "the samples |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    double decode_logs = 0, encode_logs = 0, detection_logs = 0;
     bool allocations_flat = true;
     for (int i = 1; i < argc; i++) {
         pc_buf bytes = {0};
@@ -142,11 +169,14 @@ int main(int argc, char **argv) {
         printf("| `%s` |", basename(argv[i]));
         decode_logs += log(print_ratio(decode_ours, decode_theirs, &w));
         encode_logs += log(print_ratio(encode_ours, encode_theirs, &w));
+        detection_logs += log(print_cost_of_detection(&w));
         workload larger = tenfold(&w);
         printf(" %zu | %zu |\n", allocations_of(&w), allocations_of(&larger));
         allocations_flat &= allocations_of(&larger) <= allocations_of(&w);
     }
     double decode = exp(decode_logs / (argc - 1)), encode = exp(encode_logs / (argc - 1));
-    printf("| Geometric mean | | | **%.1f** | | | **%.1f** | | |\n", decode, encode);
-    return decode >= DECODE_TARGET && encode >= ENCODE_TARGET && allocations_flat ? 0 : 1;
+    double detection = exp(detection_logs / (argc - 1));
+    printf("| Geometric mean | | | **%.1f** | | | **%.1f** | **%.2f** | | |\n", decode, encode, detection);
+    return decode >= DECODE_TARGET && encode >= ENCODE_TARGET && detection <= DETECTION_TARGET && allocations_flat ? 0
+                                                                                                                   : 1;
 }

@@ -3,13 +3,29 @@
 #include "pprofile/compact.h"
 #include "proto/detect.h"
 #include "proto/encoder.h"
+#include "proto/json.h"
 #include "proto/old/old.h"
+
+/* JSON's keys tell the revision, so the protobuf made from it needs no detection. */
+static pc_status read_json(pc_str text, pc_revision revision, uint32_t max_depth, pc_batch **out, pc_findings *findings,
+                           pc_error *err) {
+    pc_buf bytes = {0};
+    bool is_portable = false;
+    pc_status status = pc_json_to_protobuf(text, &revision, max_depth, &bytes, &is_portable, err);
+    pc_blob *request = status == PC_OK ? pc_blob_take(&bytes) : NULL;
+    if (status == PC_OK)
+        status = request ? pc_read_protobuf(request, revision, max_depth, out, findings, err) : pc_fail_nomem(err);
+    if (status == PC_OK) findings->can_pass_on &= is_portable;
+    pc_blob_release(&request);
+    pc_buf_free(&bytes);
+    return status;
+}
 
 pc_status pc_otlp_read(pc_blob *request, pc_dialect dialect, uint32_t max_depth, pc_batch **out, pc_findings *findings,
                        pc_error *err) {
     pc_findings unwanted;
     if (!findings) findings = &unwanted;
-    if (dialect.encoding == PC_JSON) return pc_fail(err, PC_INVALID, "JSON is not built yet");
+    if (dialect.encoding == PC_JSON) return read_json(request->bytes, dialect.revision, max_depth, out, findings, err);
     return pc_read_protobuf(request, dialect.revision, max_depth, out, findings, err);
 }
 
@@ -34,6 +50,10 @@ static pc_status write_protobuf(const pc_batch *batch, pc_revision revision, pc_
 
 pc_status pc_otlp_write(const pc_batch *batch, pc_dialect dialect, pc_buf *out, pc_error *err) {
     pc_revision revision = pc_revision_or_current(dialect.revision);
-    if (dialect.encoding == PC_JSON) return pc_fail(err, PC_INVALID, "JSON is not built yet");
-    return write_protobuf(batch, revision, out, err);
+    if (dialect.encoding == PC_PROTOBUF) return write_protobuf(batch, revision, out, err);
+    pc_buf bytes = {0};
+    pc_status status = write_protobuf(batch, revision, &bytes, err);
+    if (status == PC_OK) status = pc_json_from_protobuf(pc_buf_str(&bytes), revision, out, err);
+    pc_buf_free(&bytes);
+    return status;
 }

@@ -23,7 +23,8 @@ static verdict samples_before_1_10(const pc_decoder *d) {
 }
 
 static bool reads_as_comments(const pc_batch *batch, const pc_profile *profile) {
-    pc_fault fault = {.err = &(pc_error){0}};
+    pc_error ignored;
+    pc_fault fault = {.err = &ignored};
     pc_reader in = {profile->id, profile->id + sizeof profile->id, &fault};
     while (pc_reader_has_more(&in))
         if ((uint32_t)pc_read_varint(&in) >= batch->strings.count) return false;
