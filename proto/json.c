@@ -34,9 +34,10 @@ static pc_status read_request(const pc_json_document *document, pc_revision *rev
     bool is_fixed = *revision != PC_ANY_REVISION;
     *revision = pc_revision_or_current(*revision);
     size_t start = out->size;
+    pc_error ignored; /* a fault of the request's own comes up again below */
     pc_status status =
-        pc_json_read(document, request_of(*revision), PC_JSON_REFUSE_FOREIGN_KEYS, out, is_portable, err);
-    if (status != PC_INVALID) return status;
+        pc_json_read(document, request_of(*revision), PC_JSON_REFUSE_FOREIGN_KEYS, out, is_portable, &ignored);
+    if (status != PC_INVALID) return status == PC_OK ? PC_OK : pc_fail_nomem(err);
 
     out->size = start;
     PC_TRY(choose_revision(document, revision, is_fixed, err));

@@ -42,8 +42,10 @@ static reading try_read(pc_str text, pc_revision revision, uint32_t max_depth) {
 }
 
 static reading read_as(pc_str text, pc_revision revision) {
+    last_error = (pc_error){0};
     reading got = try_read(text, revision, MAX_DEPTH);
     assert_ok(got.status);
+    assert_string_equal(last_error.text, "");
     return got;
 }
 
