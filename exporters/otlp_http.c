@@ -130,9 +130,9 @@ static void on_result(void *context, const pc_http_result *result) {
     else if (result->status / 100 != 2)
         outcome = judge_refusal(result);
     else if (has_type(result, PC_OTLP_PROTOBUF_TYPE))
-        pc_partial_success_decode(result->body, &outcome.error);
+        outcome.is_partial = pc_partial_success_decode(result->body, &outcome.error);
     else if (has_type(result, PC_OTLP_JSON_TYPE))
-        pc_partial_success_decode_json(result->body, &outcome.error);
+        outcome.is_partial = pc_partial_success_decode_json(result->body, &outcome.error);
     pc_complete(envelope->completion, &outcome);
 }
 

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     pc_status status;
     pc_error error;          /* on success empty, or a backend's warning */
+    bool is_partial;         /* a success, though the backend rejected some of the data */
     pc_code backend_code;    /* if a backend refused */
     uint64_t retry_after_ms; /* if it said when to come back */
 } pc_outcome;

@@ -76,10 +76,11 @@ static void work(pc_job *job) {
     if (outcome->status == PC_OK) *outcome->error.text = '\0';
 }
 
-/* Of several failures the sender hears of one that a retry can mend, if there is one. */
+/* Of several failures the sender hears of one that a retry can mend, if there is one. Without any, of a warning. */
 static void on_answer(void *context, const pc_outcome *outcome) {
     journey *j = context;
     if (outcome->status != PC_OK && !pc_outcome_is_retryable(&j->outcome)) j->outcome = *outcome;
+    if (j->outcome.status == PC_OK && *outcome->error.text) j->outcome = *outcome;
     if (--j->answers_to_come) return;
     pc_outlet *outlet = j->outlet;
     if (j->outcome.status != PC_OK)

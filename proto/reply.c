@@ -134,8 +134,8 @@ bool pc_refusal_decode(pc_str bytes, pc_refusal *out) {
 bool pc_partial_success_decode(pc_str bytes, pc_error *report) {
     Pb__ExportResponse *response = unpack(&pb__export_response__descriptor, bytes);
     const Pb__PartialSuccess *partial = response ? response->partial_success : NULL;
-    bool is_partial = partial && (partial->rejected_profiles || partial->error_message.len);
-    if (is_partial)
+    bool is_partial = partial && partial->rejected_profiles;
+    if (is_partial || (partial && partial->error_message.len))
         pc_error_set(report, "the backend rejected %" PRId64 " profiles: %.*s", partial->rejected_profiles,
                      (int)partial->error_message.len, str(partial->error_message).at);
     pb__export_response__free_unpacked(response, NULL);

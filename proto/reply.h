@@ -43,7 +43,8 @@ typedef struct {
 void pc_refusal_encode(const pc_refusal *refusal, pc_buf *out);
 bool pc_refusal_decode(pc_str bytes, pc_refusal *out); /* false, and *out untouched, if the bytes are none */
 
-/* True, with the server's words in `report`, if an export response says that not all went well. */
+/* Puts the server's words into `report` if an export response says that not all went well. True if that is more than a
+ * warning: data was rejected. */
 bool pc_partial_success_decode(pc_str bytes, pc_error *report);
 
 /* The same in JSON, which only HTTP has. There a delay goes in a header, so it is neither written nor read. */
