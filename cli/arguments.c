@@ -2,100 +2,248 @@
 
 #include <getopt.h>
 
-const char pc_usage[] =
-    "profcol collects, edits and forwards OpenTelemetry profiles.\n"
-    "\n"
-    "Usage:\n"
-    "  profcol [FLAGS]               run; without --config, print what arrives on ports 4317 and 4318\n"
-    "  profcol validate [FLAGS]      check a configuration, and start nothing\n"
-    "  profcol print-config [FLAGS]  print a configuration with its defaults filled in\n"
-    "  profcol components            list the receivers, processors and exporters\n"
-    "  profcol reference             describe every configuration key, as Markdown\n"
-    "\n"
-    "Flags:\n"
-    "  --config URI          a path, file:PATH, env:NAME or yaml:TEXT; later ones are laid over earlier ones\n"
-    "  --set KEY=VALUE       set one value after every --config, such as exporters.debug.verbosity=detailed\n"
-    "  --feature-gates LIST  accepted for the Collector's sake; none is needed\n"
-    "  -v, --version         print the version\n"
-    "  -h, --help            print this\n"
-    "\n"
-    "Flags of print-config:\n"
-    "  --format yaml|json\n"
-    "  --mode redacted|unredacted\n"
-    "  --validate=false      print it even if it has mistakes\n";
+#include "base/memory.h"
 
-enum { CONFIG = 256, SET, FEATURE_GATES, FORMAT, MODE, VALIDATE };
+#define USUAL_MAX_BYTES (256 * PC_MIB)
 
-static const struct option flags[] = {
-    {"config", required_argument, NULL, CONFIG},
-    {"set", required_argument, NULL, SET},
-    {"feature-gates", required_argument, NULL, FEATURE_GATES},
-    {"format", required_argument, NULL, FORMAT},
-    {"mode", required_argument, NULL, MODE},
-    {"validate", optional_argument, NULL, VALIDATE},
-    {"version", no_argument, NULL, 'v'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+static const char *const command_names[] = {"the daemon", "validate", "print-config", "components", "reference",
+                                            "convert",    "inspect",  "send",         "help",       NULL};
+
+/* Sets of commands. */
+enum {
+    PRINT = 1 << PC_PRINT_CONFIG,
+    CONVERT = 1 << PC_CONVERT,
+    INSPECT = 1 << PC_INSPECT,
+    SEND = 1 << PC_SEND,
+    READERS = CONVERT | INSPECT | SEND,
+    CONFIGURED = ~(INSPECT | SEND),
+    ALL = ~0,
 };
 
-static pc_status parse_command(pc_reading *reading, const char *word, pc_command *out) {
-    pc_names names = {{"validate", "print-config", "components", "reference", "help"}, 5}; /* as in the enum */
-    if (strcmp(word, "print-initial-config") == 0) word = "print-config";
-    for (size_t i = 0; i < names.count; i++) {
-        *out = (pc_command)(PC_VALIDATE + i);
-        if (strcmp(word, names.at[i]) == 0) return PC_OK;
+typedef enum {
+    CONFIG,
+    SET,
+    FEATURE_GATES,
+    FORMAT,
+    MODE,
+    VALIDATE,
+    FROM,
+    FROM_REVISION,
+    MAX_BYTES,
+    REVISION,
+    TO,
+    OUTPUT,
+    METRIC,
+    JSON,
+    ENCODING,
+    COMPRESSION,
+    HEADER,
+    CA_FILE,
+    TIMEOUT,
+    VERSION,
+    HELP,
+    FLAG_COUNT,
+} flag;
+
+static const struct {
+    const char *name;
+    int value, commands;
+    char letter;
+} flags[FLAG_COUNT] = {
+    [CONFIG] = {"config", required_argument, CONFIGURED, 0},
+    [SET] = {"set", required_argument, CONFIGURED | SEND, 0},
+    [FEATURE_GATES] = {"feature-gates", required_argument, CONFIGURED, 0},
+    [FORMAT] = {"format", required_argument, PRINT, 0},
+    [MODE] = {"mode", required_argument, PRINT, 0},
+    [VALIDATE] = {"validate", optional_argument, PRINT, 0},
+    [FROM] = {"from", required_argument, READERS, 0},
+    [FROM_REVISION] = {"from-revision", required_argument, READERS, 0},
+    [MAX_BYTES] = {"max-bytes", required_argument, READERS, 0},
+    [REVISION] = {"revision", required_argument, READERS, 0},
+    [TO] = {"to", required_argument, CONVERT | SEND, 0},
+    [OUTPUT] = {"output", required_argument, CONVERT, 'o'},
+    [METRIC] = {"metric", required_argument, CONVERT, 0},
+    [JSON] = {"json", no_argument, INSPECT, 0},
+    [ENCODING] = {"encoding", required_argument, SEND, 0},
+    [COMPRESSION] = {"compression", required_argument, SEND, 0},
+    [HEADER] = {"header", required_argument, SEND, 0},
+    [CA_FILE] = {"ca-file", required_argument, SEND, 0},
+    [TIMEOUT] = {"timeout", required_argument, SEND, 0},
+    [VERSION] = {"version", no_argument, ALL, 'v'},
+    [HELP] = {"help", no_argument, ALL, 'h'},
+};
+
+typedef struct {
+    pc_arguments *arguments;
+    pc_reading *reading;
+    pc_texts words;                 /* all that is no flag */
+    const char *values[FLAG_COUNT]; /* the last of each flag; "" if it has none, and NULL if it was not given */
+} parsing;
+
+/* Splitting argv. */
+
+enum { WORD = 1, FIRST_FLAG = 256 }; /* what getopt returns */
+
+static pc_status reject_flag(pc_reading *reading, const char *argument) {
+    pc_names names = {0};
+    for (flag f = 0; f < FLAG_COUNT; f++) pc_names_add(&names, flags[f].name);
+    pc_str rest = pc_str_of(argument + strspn(argument, "-")), name = pc_str_cut(&rest, '=');
+    if (optopt >= FIRST_FLAG) return pc_reject(reading, NULL, "--%.*s takes no value", PC_STR_ARG(name));
+    return pc_reject_name(reading, NULL, "flag", name, &names);
+}
+
+static pc_status take(parsing *p, int found, const char *as_written) {
+    if (found == ':') return pc_reject(p->reading, NULL, "%s needs a value", as_written);
+    if (found == '?') return reject_flag(p->reading, as_written);
+    for (flag f = 0; f < FLAG_COUNT; f++)
+        if (found == FIRST_FLAG + (int)f || found == flags[f].letter) p->values[f] = optarg ? optarg : "";
+    pc_texts *list = found == WORD                  ? &p->words
+                     : found == FIRST_FLAG + CONFIG ? &p->arguments->configs
+                     : found == FIRST_FLAG + SET    ? &p->arguments->settings
+                     : found == FIRST_FLAG + HEADER ? &p->arguments->headers
+                                                    : NULL;
+    if (list) list->at[list->count++] = optarg;
+    return PC_OK;
+}
+
+static pc_status split(parsing *p, int argc, char **argv) {
+    pc_texts *lists[] = {&p->words, &p->arguments->configs, &p->arguments->settings, &p->arguments->headers};
+    for (size_t i = 0; i < PC_COUNT(lists); i++) {
+        lists[i]->at = PC_ARENA_NEW(&p->reading->arena, const char *, argc);
+        if (!lists[i]->at) return pc_reject_nomem(p->reading);
     }
+    struct option options[FLAG_COUNT + 1] = {0};
+    for (flag f = 0; f < FLAG_COUNT; f++)
+        options[f] = (struct option){flags[f].name, flags[f].value, NULL, FIRST_FLAG + f};
+    for (int found; (found = getopt_long_only(argc, argv, "-:hvo:", options, NULL)) != -1;) {
+        PC_TRY(take(p, found, argv[optind - 1]));
+        if (p->values[HELP] || p->values[VERSION]) return PC_OK;
+    }
+    while (optind < argc) p->words.at[p->words.count++] = argv[optind++]; /* those after -- */
+    return PC_OK;
+}
+
+/* The command. */
+
+static pc_status parse_command(pc_reading *reading, const char *word, pc_command *out) {
+    if (strcmp(word, "print-initial-config") == 0) word = "print-config";
+    for (*out = PC_VALIDATE; command_names[*out]; ++*out)
+        if (strcmp(word, command_names[*out]) == 0) return PC_OK;
     if (strpbrk(word, "./"))
         return pc_reject(reading, NULL, "unknown command \"%s\"; did you mean --config %s?", word, word);
+    pc_names names = {0};
+    pc_names_add_all(&names, command_names + PC_VALIDATE);
     return pc_reject_name(reading, NULL, "command", pc_str_of(word), &names);
 }
 
+static pc_status check_inputs(const pc_arguments *arguments, pc_reading *reading) {
+    pc_texts inputs = arguments->inputs;
+    bool reads_files = READERS & 1 << arguments->command;
+    if (!reads_files && inputs.count)
+        return pc_reject(reading, NULL, "unexpected argument \"%s\"; a configuration goes after --config", *inputs.at);
+    if (reads_files && inputs.count == 0)
+        return pc_reject(reading, NULL, "%s needs a file to read, or - for standard input",
+                         command_names[arguments->command]);
+    if (arguments->command == PC_INSPECT && inputs.count > 1)
+        return pc_reject(reading, NULL, "inspect takes one file; convert can put several into one");
+    return PC_OK;
+}
+
+static pc_status reject_stranger(parsing *p, flag stranger) {
+    pc_buf owners = {0};
+    for (pc_command command = PC_RUN; command < PC_HELP; command++)
+        if (flags[stranger].commands & 1 << command)
+            pc_buf_printf(&owners, "%s%s", owners.size ? ", " : "", command_names[command]);
+    pc_remark(&p->reading->mistakes, NULL, "%s has no --%s; that is among the flags of %s",
+              command_names[p->arguments->command], flags[stranger].name, pc_buf_c_str(&owners));
+    pc_buf_free(&owners);
+    return PC_INVALID;
+}
+
+/* The values of flags. Each of these leaves its result alone if `value` is NULL. */
+
 static pc_status parse_either(pc_reading *reading, const char *value, const char *usual, const char *other,
                               bool *is_other) {
+    if (!value) return PC_OK;
     *is_other = strcmp(value, other) == 0;
     if (*is_other || strcmp(value, usual) == 0) return PC_OK;
     return pc_reject_name(reading, NULL, "value", pc_str_of(value), &(pc_names){{usual, other}, 2});
 }
 
-static pc_status reject_flag(pc_reading *reading, const char *argument) {
+static pc_status parse_revision(pc_reading *reading, const char *value, pc_revision first_allowed, pc_revision *out) {
+    if (!value || (pc_revision_named(pc_str_of(value), out) && *out >= first_allowed)) return PC_OK;
     pc_names names = {0};
-    for (const struct option *flag = flags; flag->name; flag++) pc_names_add(&names, flag->name);
-    pc_str name = pc_str_of(argument + strspn(argument, "-"));
-    return pc_reject_name(reading, NULL, "flag", pc_str_cut(&name, '='), &names);
+    pc_names_add_all(&names, pc_revision_names + first_allowed);
+    return pc_reject_name(reading, NULL, "revision", pc_str_of(value), &names);
 }
 
-static pc_status take_flag(pc_arguments *arguments, pc_reading *reading, int flag, const char *as_written) {
-    switch (flag) {
-    case CONFIG: arguments->configs.at[arguments->configs.count++] = optarg; return PC_OK;
-    case SET: arguments->settings.at[arguments->settings.count++] = optarg; return PC_OK;
-    case FEATURE_GATES: return PC_OK;
-    case FORMAT: return parse_either(reading, optarg, "yaml", "json", &arguments->as_json);
-    case MODE: return parse_either(reading, optarg, "redacted", "unredacted", &arguments->unredacted);
-    case VALIDATE:
-        return parse_either(reading, optarg ? optarg : "true", "true", "false", &arguments->skips_validation);
-    case ':': return pc_reject(reading, NULL, "%s needs a value", as_written);
-    default: return reject_flag(reading, as_written);
-    }
+static pc_status parse_max_bytes(pc_reading *reading, const char *value, size_t *out) {
+    int64_t bytes = 0;
+    if (!value) return PC_OK;
+    if (!pc_scalar_integer(value, &bytes) || bytes < 1 || bytes > INT32_MAX)
+        return pc_reject(reading, NULL, "--max-bytes must be a whole number from 1 to %d", INT32_MAX);
+    *out = (size_t)bytes;
+    return PC_OK;
+}
+
+pc_status pc_parse_format(pc_reading *reading, const char *name, const pc_format **out) {
+    if (!name || (*out = pc_format_named(name))) return PC_OK;
+    pc_names names = {0};
+    for (const pc_format *format = pc_formats; format->name; format++) pc_names_add(&names, format->name);
+    return pc_reject_name(reading, NULL, "format", pc_str_of(name), &names);
+}
+
+static pc_status parse_input_flags(parsing *p) {
+    pc_input_options *from = &p->arguments->from;
+    from->max_bytes = USUAL_MAX_BYTES;
+    PC_TRY(parse_max_bytes(p->reading, p->values[MAX_BYTES], &from->max_bytes));
+    PC_TRY(pc_parse_format(p->reading, p->values[FROM], &from->format));
+    if (from->format && !from->format->recognises)
+        return pc_reject(p->reading, NULL, "--from %s: that format is only for output", from->format->name);
+    PC_TRY(parse_revision(p->reading, p->values[FROM_REVISION], PC_ANY_REVISION, &from->revision));
+    if (p->arguments->command != PC_INSPECT)
+        return parse_revision(p->reading, p->values[REVISION], PC_REVISION_1_3, &p->arguments->revision);
+    if (p->values[REVISION] && p->values[FROM_REVISION])
+        return pc_reject(p->reading, NULL, "to inspect, --revision and --from-revision are the same; give one");
+    return parse_revision(p->reading, p->values[REVISION], PC_ANY_REVISION, &from->revision);
+}
+
+static pc_status parse_values(parsing *p) {
+    pc_arguments *a = p->arguments;
+    const char *const *values = p->values;
+    a->to = values[TO];
+    a->output = values[OUTPUT];
+    a->metric = values[METRIC];
+    a->compression = values[COMPRESSION];
+    a->ca_file = values[CA_FILE];
+    a->timeout = values[TIMEOUT];
+    a->as_json = values[JSON] != NULL;
+    PC_TRY(parse_either(p->reading, values[FORMAT], "yaml", "json", &a->as_json));
+    PC_TRY(parse_either(p->reading, values[ENCODING], "proto", "json", &a->as_json));
+    PC_TRY(parse_either(p->reading, values[MODE], "redacted", "unredacted", &a->unredacted));
+    if (values[VALIDATE] && *values[VALIDATE])
+        PC_TRY(parse_either(p->reading, values[VALIDATE], "true", "false", &a->skips_validation));
+    return parse_input_flags(p);
 }
 
 pc_status pc_arguments_parse(pc_arguments *arguments, pc_reading *reading, int argc, char **argv) {
-    arguments->configs.at = PC_ARENA_NEW(&reading->arena, const char *, argc);
-    arguments->settings.at = PC_ARENA_NEW(&reading->arena, const char *, argc);
-    if (!arguments->configs.at || !arguments->settings.at) return pc_reject_nomem(reading);
-    bool has_print_flag = false;
-    for (int flag; (flag = getopt_long_only(argc, argv, ":hv", flags, NULL)) != -1;) {
-        if (flag == 'h' || flag == 'v') {
-            arguments->command = flag == 'h' ? PC_HELP : PC_SHOW_VERSION;
-            return PC_OK;
-        }
-        PC_TRY(take_flag(arguments, reading, flag, argv[optind - 1]));
-        has_print_flag |= flag >= FORMAT;
+    parsing p = {.arguments = arguments, .reading = reading};
+    PC_TRY(split(&p, argc, argv));
+    if (p.values[HELP] || p.values[VERSION]) {
+        arguments->command = p.values[HELP] ? PC_HELP : PC_SHOW_VERSION;
+        return PC_OK;
     }
-    if (optind < argc) PC_TRY(parse_command(reading, argv[optind++], &arguments->command));
-    if (optind < argc && arguments->command != PC_HELP)
-        return pc_reject(reading, NULL, "unexpected argument \"%s\"; a configuration goes after --config",
-                         argv[optind]);
-    if (has_print_flag && arguments->command != PC_PRINT_CONFIG)
-        return pc_reject(reading, NULL, "--format, --mode and --validate are flags of print-config");
-    return PC_OK;
+    if (p.words.count) {
+        PC_TRY(parse_command(reading, p.words.at[0], &arguments->command));
+        arguments->inputs = (pc_texts){p.words.at + 1, p.words.count - 1};
+    }
+    if (arguments->command == PC_HELP) return PC_OK;
+    for (flag f = 0; f < FLAG_COUNT; f++) {
+        if (!p.values[f]) continue;
+        if (!(flags[f].commands & 1 << arguments->command)) return reject_stranger(&p, f);
+        if (!*p.values[f] && flags[f].value == required_argument && f != FEATURE_GATES)
+            return pc_reject(reading, NULL, "--%s needs a value", flags[f].name);
+    }
+    PC_TRY(parse_values(&p));
+    return check_inputs(arguments, reading);
 }

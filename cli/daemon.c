@@ -29,7 +29,7 @@ static void adopt_proxy_variables(void) {
     }
 }
 
-static void prepare_process(void) {
+void pc_process_prepare(void) {
     adopt_proxy_variables();
     /* A peer that hangs up, or a file at its size limit, is an error to handle and no reason to die. */
     signal(SIGPIPE, SIG_IGN);
@@ -45,7 +45,7 @@ static void prepare_process(void) {
 }
 
 pc_status pc_daemon_run(const pc_plan *plan, pc_error *err) {
-    prepare_process();
+    pc_process_prepare();
     uv_loop_t loop;
     int failure = uv_loop_init(&loop);
     if (failure) return pc_fail(err, PC_IO, "cannot start the event loop: %s", uv_strerror(failure));

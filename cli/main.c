@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/components.h"
+#include "cli/console.h"
 #include "cli/daemon.h"
 #include "config/source.h"
 #include "config/yaml.h"
@@ -51,12 +53,18 @@ static pc_status run(int argc, char **argv, pc_reading *reading, pc_buf *output)
     pc_arguments arguments = {0};
     PC_TRY(pc_arguments_parse(&arguments, reading, argc, argv));
     switch (arguments.command) {
-    case PC_HELP: pc_buf_add(output, pc_str_of(pc_usage)); break;
-    case PC_SHOW_VERSION: pc_buf_add(output, PC_STR("profcol version " PC_VERSION "\n")); break;
-    case PC_COMPONENTS: pc_components_describe(output); break;
-    case PC_REFERENCE: pc_components_manual(output); break;
-    default: PC_TRY(run_configured(&arguments, reading, output));
+    case PC_HELP: pc_buf_add(output, pc_str_of(pc_usage)); return PC_OK;
+    case PC_SHOW_VERSION: pc_buf_add(output, PC_STR("profcol version " PC_VERSION "\n")); return PC_OK;
+    case PC_COMPONENTS: pc_components_describe(output); return PC_OK;
+    case PC_REFERENCE: pc_components_manual(output); return PC_OK;
+    case PC_CONVERT: return pc_convert(&arguments, reading);
+    case PC_INSPECT: return pc_inspect(&arguments, reading, output);
+    case PC_SEND: return pc_send(&arguments, reading, output);
+    default: return run_configured(&arguments, reading, output);
     }
+}
+
+static pc_status print(pc_reading *reading, pc_buf *output) {
     if (output->failed) return pc_reject_nomem(reading);
     bool written = fputs(pc_buf_c_str(output), stdout) >= 0 && fflush(stdout) == 0;
     return written ? PC_OK : pc_reject(reading, NULL, "cannot write to standard output");
@@ -65,12 +73,10 @@ static pc_status run(int argc, char **argv, pc_reading *reading, pc_buf *output)
 int main(int argc, char **argv) {
     pc_reading reading = {0};
     pc_buf output = {0};
-    pc_status status = run(argc, argv, &reading, &output);
-    for (pc_str rest = pc_buf_str(&reading.mistakes); status != PC_OK && rest.size;) {
-        pc_str mistake = pc_str_cut(&rest, '\n');
-        fprintf(stderr, "Error: %.*s\n", (int)mistake.size, mistake.at);
-    }
+    bool succeeded = run(argc, argv, &reading, &output) == PC_OK;
+    succeeded &= print(&reading, &output) == PC_OK; /* after a failure too, as `send` says how far it got */
+    if (!succeeded) pc_print_remarks("Error", &reading.mistakes);
     pc_buf_free(&output);
     pc_reading_free(&reading);
-    return status == PC_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

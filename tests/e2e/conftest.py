@@ -98,3 +98,14 @@ def processing(pipeline, tmp_path):
         return process
 
     return start
+
+
+@pytest.fixture
+def save(tmp_path):
+    """save("in.otlp", content) writes a file, and returns its path."""
+
+    def write(name, content):
+        (tmp_path / name).write_bytes(content)
+        return tmp_path / name
+
+    return write

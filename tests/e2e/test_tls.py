@@ -137,3 +137,12 @@ def test_bad_files_are_an_error_at_start(secure, pki, tmp_path, exporter, files,
     """)
     result = run("--config", tmp_path / "config.yaml", cwd=pki)
     assert result.returncode == 1 and words in result.stderr and "PRIVATE KEY" not in result.stderr
+
+
+def test_the_send_command_checks_the_server_and_can_show_a_certificate(secure, pki, transport):
+    backend = secure(transport, mutual=True)
+    send = ["send", otlp.DATA / "workloads/heap.otlp", "--to", f"{transport}s://127.0.0.1:{backend.port}"]
+    send += ["--set=tls={cert_file: client.crt, key_file: client.key}", "--set=retry_on_failure.enabled=false"]
+    assert run(*send, "--ca-file", "other-ca.crt", cwd=pki).returncode == 1
+    assert run(*send, "--ca-file", "ca.crt", cwd=pki).returncode == 0
+    assert backend.bodies == [otlp.data("workloads/heap.otlp")]

@@ -1,0 +1,82 @@
+#include "cli/inputs.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "cli/console.h"
+
+typedef struct {
+    pc_visit_fn *visit;
+    void *context;
+    const char *name;
+    pc_input input;
+    pc_record record;
+    bool has_warned;
+} visiting;
+
+static bool is_standard_input(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static const char *name_of(const char *path) {
+    return is_standard_input(path) ? "standard input" : path;
+}
+
+static pc_status check_path(const char *path, pc_error *err) {
+    struct stat status;
+    if (is_standard_input(path)) return PC_OK;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0) return pc_fail_errno(err, "cannot open %s", path);
+    return S_ISDIR(status.st_mode) ? pc_fail(err, PC_INVALID, "%s is a folder; name the files in it", path) : PC_OK;
+}
+
+static void warn_of_ambiguity(visiting *v) {
+    if (v->record.rival == PC_ANY_REVISION || v->has_warned) return;
+    v->has_warned = true;
+    pc_print_warning("%s%s%s: ambiguous: read as OTLP %s, though it is also valid as %s, with another meaning; "
+                     "--from-revision settles it",
+                     v->name, *v->input.place ? ": " : "", v->input.place,
+                     pc_revision_names[v->record.dialect.revision], pc_revision_names[v->record.rival]);
+}
+
+static pc_status visit_records(visiting *v, pc_error *err) {
+    for (;;) {
+        PC_TRY(pc_input_next(&v->input, &v->record, err));
+        if (!v->record.batch) return PC_OK;
+        warn_of_ambiguity(v);
+        PC_TRY(v->visit(v->context, &v->input, &v->record, err));
+    }
+}
+
+static pc_status visit_file(visiting *v, const char *path, pc_input_options options, pc_error *err) {
+    int fd = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return pc_fail_errno(err, "cannot open %s", v->name);
+    pc_status status = pc_input_start(&v->input, fd, options, err);
+    if (status == PC_OK) status = visit_records(v, err);
+    if (status != PC_OK && *v->input.place) pc_error_prepend(err, "%s", v->input.place);
+    pc_record_clear(&v->record);
+    pc_input_free(&v->input);
+    close(fd);
+    return status == PC_OK ? status : pc_wrap(err, status, "%s", v->name);
+}
+
+/* A slip in the last name must not show only after the first files have been sent. An empty file, as an exporter
+ * leaves that got no data, need not stop the others. */
+pc_status pc_inputs_visit(const pc_arguments *arguments, pc_visit_fn *visit, void *context, pc_error *err) {
+    pc_texts paths = arguments->inputs;
+    PC_EACH (path, paths) PC_TRY(check_path(*path, err));
+    bool has_records = false;
+    PC_EACH (path, paths) {
+        visiting v = {.visit = visit, .context = context, .name = name_of(*path)};
+        PC_TRY(visit_file(&v, *path, arguments->from, err));
+        has_records |= v.input.record_count > 0;
+        if (v.input.record_count == 0 && paths.count > 1) pc_print_warning("%s is empty", v.name);
+    }
+    if (has_records) return PC_OK;
+    return pc_fail(err, PC_INVALID, "%s is empty", paths.count > 1 ? "every input" : name_of(*paths.at));
+}
+
+pc_budget pc_command_budget(void) {
+    return (pc_budget){.limit_bytes = pc_machine_memory_bytes() / 5 * 4};
+}

@@ -1,0 +1,72 @@
+#include "formats/format.h"
+
+#include <ctype.h>
+
+#include "formats/collapsed.h"
+#include "formats/otlp_file.h"
+#include "proto/reader.h"
+
+/* Field 1 of pprof is a sample type, which starts with a number. That of OTLP is a resource, which has none. */
+static bool is_pprof(pc_str head) {
+    pc_error ignored;
+    const uint8_t *start = (const uint8_t *)head.at;
+    pc_reader in = {start, start + head.size, &(pc_fault){.err = &ignored}}, type;
+    return pc_read_next_body(&in, BYTES(1), &type) && pc_read_varint(&type) == VARINT(1);
+}
+
+static bool is_jfr(pc_str head) {
+    return pc_str_starts_with(head, PC_STR("FLR\0"));
+}
+
+/* The first line that is no comment ends in a space and a number. */
+static bool is_collapsed(pc_str head) {
+    if (!pc_is_text(head)) return false;
+    pc_str line = {0};
+    while (head.size && (line.size == 0 || line.at[0] == '#')) line = pc_str_trim(pc_str_cut(&head, '\n'));
+    size_t end = line.size;
+    while (end && (isdigit((unsigned char)line.at[end - 1]) || line.at[end - 1] == '.')) end--;
+    return end && end < line.size && line.at[end - 1] == ' ';
+}
+
+/* The first that recognises a file has it. `.pb` is in no row, as people use it for both OTLP and pprof. */
+const pc_format pc_formats[] = {
+    {"json", {".json", ".jsonl", ".ndjson"}, false, pc_is_json, pc_otlp_file_read, .write = pc_json_file_write},
+    {"jfr", {".jfr"}, true, .recognises = is_jfr},
+    {"pprof", {".pprof", ".pb.gz"}, true, .recognises = is_pprof},
+    {"collapsed", {".collapsed", ".folded"}, .recognises = is_collapsed, .write_report = pc_collapsed_write},
+    {"otlp", {".otlp", ".binpb"}, true, pc_is_otlp_file, pc_otlp_file_read, .write = pc_otlp_file_write},
+    {"text", .extensions = {".txt"}},
+    {.name = "tree"},
+    {"flamegraph", .extensions = {".html"}},
+    {0},
+};
+
+const pc_format *pc_format_named(const char *name) {
+    for (const pc_format *format = pc_formats; format->name; format++)
+        if (strcmp(format->name, name) == 0) return format;
+    return NULL;
+}
+
+const pc_format *pc_format_of_content(pc_str head) {
+    for (const pc_format *format = pc_formats; format->name; format++)
+        if (format->recognises && format->recognises(head)) return format;
+    return NULL;
+}
+
+bool pc_path_has_extension(pc_str path, const char *extension) {
+    pc_str wanted = pc_str_of(extension);
+    return path.size >= wanted.size && pc_str_equal_any_case(pc_str_after(path, path.size - wanted.size), wanted);
+}
+
+const pc_format *pc_format_of_path(pc_str path) {
+    for (const pc_format *format = pc_formats; format->name; format++)
+        for (size_t i = 0; i < PC_COUNT(format->extensions) && format->extensions[i]; i++)
+            if (pc_path_has_extension(path, format->extensions[i])) return format;
+    return NULL;
+}
+
+void pc_record_clear(pc_record *record) {
+    pc_batch_release(&record->batch);
+    pc_blob_release(&record->request);
+    *record = (pc_record){0};
+}

@@ -1,0 +1,205 @@
+/* A summary for a person, and for a program. */
+#include "formats/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/number.h"
+#include "base/text.h"
+
+enum { RESOURCES_SHOWN = 10, WIDEST_TEXT_BYTES = 200, LONGEST_JSON_NAME_BYTES = 4096 };
+
+static pc_str name_at(const pc_summary *summary, uint32_t name) {
+    return summary->dictionary.batch->strings.at[name];
+}
+
+/* At most so many bytes, ending between characters. */
+static pc_str clip(pc_str text, size_t most_bytes) {
+    if (text.size <= most_bytes) return text;
+    while (most_bytes && ((uint8_t)text.at[most_bytes] & 0xc0) == 0x80) most_bytes--;
+    return (pc_str){text.at, most_bytes};
+}
+
+static void add_clipped(pc_buf *out, pc_str text) {
+    pc_buf_add_printable(out, clip(text, WIDEST_TEXT_BYTES));
+    if (text.size > WIDEST_TEXT_BYTES) pc_buf_add(out, PC_STR("..."));
+}
+
+static void add_kinds(pc_buf *out, unsigned kinds, const char *quote) {
+    const char *separator = "";
+    for (pc_kind kind = 0; pc_kind_names[kind]; kind++) {
+        if (!(kinds & 1U << kind)) continue;
+        pc_buf_printf(out, "%s%s%s%s", separator, quote, pc_kind_names[kind], quote);
+        separator = ", ";
+    }
+}
+
+/* For a person. */
+
+typedef struct {
+    char text[48];
+} amount;
+
+/* Such as "9.68 s" or "131.7 MiB". What is neither time nor bytes stays a number. */
+static amount amount_of(int64_t value, pc_unit unit) {
+    static const struct {
+        double step;
+        const char *names[6];
+    } ladders[] = {
+        [PC_MEASURES_TIME] = {1000, {"ns", "us", "ms", "s"}},
+        [PC_MEASURES_BYTES] = {1024, {"B", "KiB", "MiB", "GiB", "TiB"}},
+    };
+    amount shown;
+    double size = (double)value * (double)unit.scale, step = ladders[unit.dimension].step;
+    const char *const *name = ladders[unit.dimension].names;
+    for (; name[1] && fabs(size) >= step; name++) size /= step;
+    if (*name)
+        snprintf(shown.text, sizeof shown.text, "%.*f %s", name == ladders[unit.dimension].names ? 0 : 2, size, *name);
+    else
+        snprintf(shown.text, sizeof shown.text, "%" PRId64, value);
+    return shown;
+}
+
+static void print_count(pc_buf *out, const char *before, uint64_t count, const char *noun) {
+    pc_buf_printf(out, "%s%" PRIu64 " %s%s", before, count, noun, count == 1 ? "" : "s");
+}
+
+static void print_form(const pc_summary *summary, pc_buf *out) {
+    pc_buf_printf(out, "Format     %s%s", summary->format->name, summary->is_framed ? ", in records" : "");
+    if (summary->compression) pc_buf_printf(out, ", compressed with %s", pc_compression_name(summary->compression));
+    pc_buf_printf(out, "\nRevision   %s", pc_revision_names[summary->revision]);
+    for (pc_revision other = PC_REVISION_1_3; other <= PC_CURRENT_REVISION; other++) {
+        if (other == summary->revision || summary->requests_in[other] == 0) continue;
+        print_count(out, "; ", summary->requests_in[other], "request");
+        pc_buf_printf(out, " in %s", pc_revision_names[other]);
+    }
+    print_count(out, "\nContent    ", summary->requests, "request");
+    print_count(out, ", ", summary->profiles, "profile");
+    print_count(out, ", ", summary->samples, "sample");
+}
+
+static void print_time(const pc_summary *summary, pc_buf *out) {
+    if (summary->start_ns == 0) return;
+    char start[32];
+    time_t seconds = (time_t)(summary->start_ns / 1000000000);
+    strftime(start, sizeof start, "%F %T UTC", gmtime_r(&seconds, &(struct tm){0}));
+    pc_buf_printf(out, "\nTime       %s", start);
+    int64_t span_ns = (int64_t)PC_MIN(summary->end_ns - summary->start_ns, (uint64_t)INT64_MAX);
+    if (span_ns) pc_buf_printf(out, ", for %s", amount_of(span_ns, (pc_unit){PC_MEASURES_TIME, 1}).text);
+}
+
+static void print_resource(const pc_resource *resource, pc_buf *out) {
+    pc_buf line = {0};
+    PC_EACH (pair, resource->attributes) {
+        if (line.size) pc_buf_add_char(&line, ' ');
+        pc_buf_add(&line, pair->key);
+        pc_buf_add_char(&line, '=');
+        pc_buf_add_value(&line, &pair->value);
+    }
+    pc_buf_add(out, PC_STR("\n  "));
+    add_clipped(out, line.size ? pc_buf_str(&line) : PC_STR("(no attributes)"));
+    out->failed |= line.failed;
+    pc_buf_free(&line);
+}
+
+static void print_type(const pc_summary *summary, const pc_summary_type *type, pc_buf *out) {
+    pc_buf_add_char(out, '\n');
+    add_clipped(out, name_at(summary, type->name));
+    pc_buf_add(out, PC_STR(", of kind "));
+    add_kinds(out, type->kinds, "");
+    pc_buf_printf(out, ": %" PRId64, type->total);
+    if (type->unit.dimension != PC_MEASURES_OTHER) pc_buf_printf(out, " (%s)", amount_of(type->total, type->unit).text);
+    print_count(out, " in ", type->profiles, "profile");
+    if (type->top.count) pc_buf_printf(out, "\n%14s %7s  function", "self", "share");
+    for (uint32_t i = 0; i < type->top.count; i++) {
+        const pc_summary_leaf *leaf = &summary->leaves.at[type->top.start + i];
+        double percent = type->total ? 100 * (double)leaf->self / (double)type->total : 0;
+        pc_buf_printf(out, "\n%14s %6.1f%%  ", amount_of(leaf->self, type->unit).text, percent);
+        add_clipped(out, name_at(summary, leaf->name));
+    }
+    pc_buf_add_char(out, '\n');
+}
+
+void pc_summary_print(const pc_summary *summary, pc_buf *out) {
+    const pc_batch *known = summary->dictionary.batch;
+    print_form(summary, out);
+    print_time(summary, out);
+    pc_buf_printf(out, "\nResources  %u", known->resources.count);
+    for (uint32_t i = 0; i < known->resources.count && i < RESOURCES_SHOWN; i++)
+        print_resource(&known->resources.at[i], out);
+    if (known->resources.count > RESOURCES_SHOWN)
+        pc_buf_printf(out, "\n  and %u more", known->resources.count - RESOURCES_SHOWN);
+    pc_buf_add_char(out, '\n');
+    PC_EACH (type, summary->types) print_type(summary, type, out);
+}
+
+/* For a program. */
+
+static void add_total(const pc_summary *summary, const pc_summary_type *type, pc_buf *out) {
+    (void)summary;
+    pc_buf_printf(out, "%" PRId64, type->total);
+}
+
+static void add_kind_list(const pc_summary *summary, const pc_summary_type *type, pc_buf *out) {
+    (void)summary;
+    pc_buf_add_char(out, '[');
+    add_kinds(out, type->kinds, "\"");
+    pc_buf_add_char(out, ']');
+}
+
+static void add_top(const pc_summary *summary, const pc_summary_type *type, pc_buf *out) {
+    pc_buf_add_char(out, '[');
+    for (uint32_t i = 0; i < type->top.count; i++) {
+        const pc_summary_leaf *leaf = &summary->leaves.at[type->top.start + i];
+        pc_buf_printf(out, "%s\n      [", i ? "," : "");
+        pc_buf_add_quoted(out, clip(name_at(summary, leaf->name), LONGEST_JSON_NAME_BYTES));
+        pc_buf_printf(out, ", %" PRId64 "]", leaf->self);
+    }
+    pc_buf_add(out, pc_str_of(type->top.count ? "\n    ]" : "]"));
+}
+
+static void add_map_of_types(const pc_summary *summary, const char *key, __typeof__(add_top) *add_value, pc_buf *out) {
+    pc_buf_printf(out, ",\n  \"%s\": {", key);
+    PC_EACH (type, summary->types) {
+        pc_buf_printf(out, "%s\n    ", type == summary->types.at ? "" : ",");
+        pc_buf_add_quoted(out, name_at(summary, type->name));
+        pc_buf_add(out, PC_STR(": "));
+        add_value(summary, type, out);
+    }
+    pc_buf_add(out, pc_str_of(summary->types.count ? "\n  }" : "}"));
+}
+
+static void add_revisions(const pc_summary *summary, pc_buf *out) {
+    const char *separator = "";
+    pc_buf_printf(out, ",\n  \"revision\": \"%s\",\n  \"revisions\": {", pc_revision_names[summary->revision]);
+    for (pc_revision revision = PC_REVISION_1_3; revision <= PC_CURRENT_REVISION; revision++) {
+        if (summary->requests_in[revision] == 0) continue;
+        pc_buf_printf(out, "%s\"%s\": %" PRIu64, separator, pc_revision_names[revision],
+                      summary->requests_in[revision]);
+        separator = ", ";
+    }
+    pc_buf_add_char(out, '}');
+}
+
+static void add_resources(const pc_batch *known, pc_buf *out) {
+    pc_buf_add(out, PC_STR(",\n  \"resources\": ["));
+    PC_EACH (resource, known->resources) {
+        pc_buf_printf(out, "%s\n    ", resource == known->resources.at ? "" : ",");
+        pc_buf_add_value(out, &(pc_value){.type = PC_VALUE_MAP, .items = resource->attributes});
+    }
+    pc_buf_add(out, pc_str_of(known->resources.count ? "\n  ]" : "]"));
+}
+
+void pc_summary_print_json(const pc_summary *summary, pc_buf *out) {
+    pc_buf_printf(out, "{\n  \"format\": \"%s\"", summary->format->name);
+    add_revisions(summary, out);
+    pc_buf_printf(out, ",\n  \"requests\": %" PRIu64 ",\n  \"profiles\": %" PRIu64 ",\n  \"samples\": %" PRIu64,
+                  summary->requests, summary->profiles, summary->samples);
+    add_map_of_types(summary, "totals", add_total, out);
+    add_map_of_types(summary, "kinds", add_kind_list, out);
+    add_map_of_types(summary, "top_self", add_top, out);
+    add_resources(summary->dictionary.batch, out);
+    pc_buf_add(out, PC_STR("\n}\n"));
+}

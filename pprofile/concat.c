@@ -1,0 +1,51 @@
+#include "pprofile/concat.h"
+
+#include "pprofile/import.h"
+
+static pc_sample copy_sample(pc_importer *importer, const pc_sample *sample) {
+    const pc_batch *from = importer->source;
+    pc_batch *to = importer->builder->batch;
+    pc_span values = sample->values, timestamps = sample->timestamps;
+    pc_sample copy = {.stack = pc_import_stack(importer, sample->stack),
+                      .link = pc_import_link(importer, sample->link),
+                      .values = {to->values.count, values.count},
+                      .timestamps = {to->timestamps.count, timestamps.count}};
+    copy.attributes = pc_import_attribute_set(importer, sample->attributes);
+    if (values.count)
+        pc_builder_check(importer->builder, PC_TABLE_APPEND(&to->values, from->values.at + values.start, values.count));
+    if (timestamps.count)
+        pc_builder_check(importer->builder,
+                         PC_TABLE_APPEND(&to->timestamps, from->timestamps.at + timestamps.start, timestamps.count));
+    return copy;
+}
+
+static void copy_profile(pc_importer *importer, const pc_profile *profile) {
+    pc_profile copy = pc_import_profile_head(importer, profile);
+    if (!pc_builder_check(importer->builder, PC_TABLE_RESERVE(&copy.samples, profile->samples.count))) {
+        PC_TABLE_RELEASE(&copy.samples);
+        return;
+    }
+    PC_EACH (sample, profile->samples) copy.samples.writable[copy.samples.count++] = copy_sample(importer, sample);
+    pc_builder_add_profile(importer->builder, copy);
+}
+
+static void copy_all(pc_importer *importer) {
+    const pc_batch *batch = importer->source;
+    uint32_t scope = 0, profile = 0;
+    for (uint32_t resource = 0; resource < batch->resources.count; resource++) {
+        pc_builder_add_resource(importer->builder, batch->resources.at[resource]);
+        for (; scope < batch->scopes.count && batch->scopes.at[scope].resource == resource; scope++) {
+            pc_builder_add_scope(importer->builder, batch->scopes.at[scope]);
+            for (; profile < batch->profiles.count && batch->profiles.at[profile].scope == scope; profile++)
+                copy_profile(importer, &batch->profiles.at[profile]);
+        }
+    }
+}
+
+pc_status pc_builder_concat(pc_builder *builder, const pc_batch *batch, pc_error *err) {
+    pc_importer importer;
+    if (pc_builder_check(builder, pc_importer_start(&importer, builder, batch, err) == PC_OK)) copy_all(&importer);
+    pc_importer_free(&importer);
+    builder->batch->edited |= batch->edited; /* an edit may have left samples of equal identity, for writing to merge */
+    return pc_builder_status(builder, err);
+}
