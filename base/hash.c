@@ -1,5 +1,6 @@
 #include "base/hash.h"
 
+#include <string.h>
 #include <sys/auxv.h>
 
 #define XXH_INLINE_ALL
@@ -43,6 +44,11 @@ bool pc_index_add(pc_index *index, uint64_t hash, uint32_t row) {
     place(index, (pc_index_slot){(uint32_t)hash, row + 1});
     index->count++;
     return true;
+}
+
+void pc_index_clear(pc_index *index) {
+    if (index->slots) memset(index->slots, 0, ((size_t)index->mask + 1) * sizeof *index->slots);
+    index->count = 0;
 }
 
 void pc_index_free(pc_index *index) {

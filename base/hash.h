@@ -49,4 +49,5 @@ static inline bool pc_probe_next(pc_probe *probe) {
 bool pc_index_reserve(pc_index *index, size_t rows);
 bool pc_index_add(pc_index *index, uint64_t hash, uint32_t row);
 
+void pc_index_clear(pc_index *index); /* keeps its room */
 void pc_index_free(pc_index *index);

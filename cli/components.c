@@ -6,6 +6,7 @@
 
 #define EACH_COMPONENT(X)                                                                                              \
     X(pc_otlp_receiver)                                                                                                \
+    X(pc_otlp_json_file_receiver)                                                                                      \
     X(pc_attributes_processor)                                                                                         \
     X(pc_fold_processor)                                                                                               \
     X(pc_memory_limiter_processor)                                                                                     \

@@ -324,7 +324,7 @@ def test_version_help_and_components():
     assert "print-config" in run("--help").stdout
     listed = yaml.safe_load(run("components").stdout)
     assert {role: [each["name"] for each in listed[role]] for role in ("receivers", "processors", "exporters")} == {
-        "receivers": ["otlp"],
+        "receivers": ["otlp", "otlp_json_file"],
         "processors": ["attributes", "fold", "memory_limiter", "resource", "sample_type"],
         "exporters": ["debug", "file", "nop", "otlp_grpc", "otlp_http"],
     }

@@ -52,12 +52,104 @@ def test_each_record_is_compressed_on_its_own_at_the_level_asked_for(pipeline, t
     assert len(tight) < len(loose)
 
 
-def test_a_record_that_does_not_fit_is_refused_and_leaves_the_file_whole(pipeline, tmp_path):
-    daemon = pipeline({"file": {"path": "out", "format": "proto"}})
+def json_lines(path):
+    content = path.read_bytes()
+    assert content.endswith(b"\n")
+    return [json.loads(line) for line in content.decode("utf-8-sig").split("\n")[:-1]]
+
+
+def test_json_is_the_default_and_has_a_line_for_each_request(pipeline, tmp_path):
+    daemon = pipeline("file: {path: lines}\nfile/packed: {path: packed, compression: zstd}")
+    indented = json.dumps(json.loads(otlp.data("revisions/tour-1.10.json")), indent=2)
+    assert daemon.send(otlp.build({"main;two\nlines": 7})).ok
+    assert daemon.send_http(f"\n{indented}\r\n".encode(), {"Content-Type": "application/json"}).ok
+    first, second = json_lines(tmp_path / "lines")
+    assert "two\nlines" in first["dictionary"]["stringTable"]
+    assert first["resourceProfiles"][0]["scopeProfiles"][0]["profiles"][0]["samples"][0]["values"] == ["7"]
+    packed = [DECOMPRESS["zstd"](record) for record in otlp.records((tmp_path / "packed").read_bytes())]
+    assert [(each[:1], json.loads(each)) for each in packed] == [(b"{", first), (b"{", second)]
+
+
+def test_records_are_in_the_revision_asked_for(pipeline, tmp_path):
+    daemon = pipeline("file: {path: out, revision: '1.3'}")
+    assert daemon.send(otlp.build({"main": 7})).ok
+    (request,) = json_lines(tmp_path / "out")
+    (container,) = request["resourceProfiles"][0]["scopeProfiles"][0]["profiles"]
+    assert container["profile"]["sample"][0]["value"] == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("before", "kept"),
+    [
+        (b'{"a": 1}\n', [{"a": 1}]),
+        (b'\xef\xbb\xbf{"a": 1}\r\n{"b": "{"}', [{"a": 1}, {"b": "{"}]),
+        (b'{"a": 1}\n{"b": {}, "c": "\\"}', [{"a": 1}]),
+        (b'{"a": 1}\n\0\0\0', [{"a": 1}]),
+        (b'{"a": "' + b"x" * 50_000, []),
+    ],
+    ids=["whole", "no line end", "torn", "hole", "only torn"],
+)
+def test_appending_mends_the_last_line(pipeline, tmp_path, before, kept):
+    (tmp_path / "out").write_bytes(before)
+    daemon = pipeline("file: {path: out, append: true}")
+    assert daemon.send(otlp.build({"main": 1})).ok
+    *old, new = json_lines(tmp_path / "out")
+    assert (old, "resourceProfiles" in new) == (kept, True)
+    daemon.stop()
+    assert ("Cut an unfinished last line" in daemon.log) == (not before.endswith((b"}\n", b'{"}')))
+
+
+def refusal_to_append(folder, settings):
+    before = (folder / "out").read_bytes()
+    exporter = json.dumps({"path": "out", "append": True} | settings)
+    result = run(f"--set=exporters.file={exporter}", "--set=service.pipelines.profiles.exporters=[file]", cwd=folder)
+    assert (folder / "out").read_bytes() == before
+    return result.stderr
+
+
+LAYOUTS = {
+    "JSON lines": {},
+    "proto records": {"format": "proto"},
+    "compressed JSON records": {"compression": "zstd"},
+    "compressed proto records": {"format": "proto", "compression": "zstd"},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_file_is_appended_to_only_in_its_own_layout(pipeline, tmp_path, layout):
+    for _ in range(2):
+        daemon = pipeline({"file": {"path": "out", "append": True} | LAYOUTS[layout]})
+        assert daemon.send(otlp.data("workloads/service.otlp")).ok
+        daemon.stop()
+    for other in LAYOUTS.keys() - {layout}:
+        assert f"cannot append to out: it holds {layout}, and not {other}" in refusal_to_append(
+            tmp_path, LAYOUTS[other]
+        )
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        (b'{\n  "a": 1\n}', "it is not JSON lines"),
+        (b"main;work 7\n", "it is not JSON lines"),
+        (b"\0\0\0{torn", "it is not JSON lines"),
+        (b"{}\nnotes", "it has no JSON at byte 3"),
+    ],
+)
+def test_lines_are_not_appended_to_something_else(tmp_path, content, error):
+    (tmp_path / "out").write_bytes(content)
+    assert error in refusal_to_append(tmp_path, {})
+
+
+@pytest.mark.parametrize("format", ["proto", "json"])
+def test_a_record_that_does_not_fit_is_refused_and_leaves_the_file_whole(pipeline, tmp_path, format):
+    daemon = pipeline({"file": {"path": "out", "format": format}})
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (10_000, 10_000))
     small = otlp.build({"main": 1})
-    assert [daemon.send(each).status for each in (small, otlp.data("workloads/heap.otlp"), small)] == [200, 503, 200]
-    assert otlp.records((tmp_path / "out").read_bytes()) == [small, small]
+    assert daemon.send(small).ok
+    record = (tmp_path / "out").read_bytes()
+    assert [daemon.send(each).status for each in (otlp.data("workloads/heap.otlp"), small)] == [503, 200]
+    assert (tmp_path / "out").read_bytes() == 2 * record
 
 
 def test_folders_are_made_only_when_asked_for(pipeline, tmp_path):
