@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(profcol LANGUAGES C)
+file(STRINGS base/version.h version REGEX "define PC_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(profcol VERSION ${version} LANGUAGES C)
 
+option(PROFCOL_DAEMON "Build profcol; without it, only libpprofile is built, and only its dependencies are needed" ON)
 option(PROFCOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PROFCOL_TESTS "Build the unit tests" OFF)
 option(PROFCOL_WERROR "Treat warnings as errors" OFF)
@@ -23,20 +26,14 @@ include_directories(SYSTEM ${GENERATED})
 if(PROFCOL_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # At a random address, the program can land in the memory of gcc 12's ASan on recent kernels.
-  add_link_options(-fsanitize=address,undefined -no-pie)
+  add_link_options(-fsanitize=address,undefined $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 
-find_package(Threads REQUIRED)
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(BASE REQUIRED IMPORTED_TARGET libuv libisal zlib libzstd snappy liblz4 libpcre2-8 libxxhash)
-pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl)
-# Not by pkg-config, which wants the development files of everything that gRPC itself links.
-find_library(GRPC grpc REQUIRED)
-find_library(GPR gpr REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR} proto/*.proto)
@@ -47,7 +44,27 @@ add_custom_command(
   COMMAND ${PROTOC_C} -I. --c_out=${GENERATED} ${schemas}
   DEPENDS ${schemas}
   WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+add_custom_target(generate_schemas DEPENDS ${schema_sources})
+
+include(library/library.cmake)
+if(NOT PROFCOL_DAEMON)
+  if(PROFCOL_TESTS)
+    message(FATAL_ERROR "PROFCOL_TESTS needs PROFCOL_DAEMON")
+  endif()
+  return()
+endif()
+
+find_package(Threads REQUIRED)
+pkg_check_modules(BASE REQUIRED IMPORTED_TARGET libuv libisal zlib libzstd snappy liblz4 libpcre2-8)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl)
+# Not by pkg-config, which wants the development files of everything that gRPC itself links.
+find_library(GRPC grpc REQUIRED)
+find_library(GPR gpr REQUIRED)
+
 add_library(schemas STATIC ${schema_sources})
+add_dependencies(schemas generate_schemas)
 target_compile_options(schemas PRIVATE -w)
 target_link_libraries(schemas PUBLIC PkgConfig::PROTOBUF_C)
 
@@ -59,7 +76,7 @@ function(add_layer folder)
   target_link_libraries(pc_${folder} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(base PkgConfig::BASE Threads::Threads m)
+add_layer(base PkgConfig::BASE PkgConfig::XXHASH Threads::Threads m)
 add_layer(pprofile pc_base PkgConfig::CRYPTO)
 add_layer(proto pc_pprofile schemas PkgConfig::YAJL)
 add_layer(formats pc_proto)
@@ -73,11 +90,18 @@ add_layer(cli pc_receivers pc_processors pc_exporters)
 
 add_executable(profcol cli/main.c)
 target_link_libraries(profcol pc_cli)
+install(TARGETS profcol COMPONENT profcol OPTIONAL)
 
 add_executable(codec_bench EXCLUDE_FROM_ALL bench/codec.c)
 target_link_libraries(codec_bench pc_proto)
 
 if(PROFCOL_TESTS)
+  # As a layer, for tests that reach behind the header to count memory and to fail allocations.
+  add_layer(library pc_proto)
+  target_compile_options(pc_library PUBLIC -fno-strict-aliasing)
+  # So that the compiler's warnings and clang-tidy see the example.
+  add_executable(filter_profile examples/filter_profile.c)
+  target_link_libraries(filter_profile pprofile)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()

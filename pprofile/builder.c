@@ -46,14 +46,49 @@ pc_status pc_builder_finish(pc_builder *builder, pc_batch **out, pc_error *err) 
     return pc_builder_finish_edit(builder, PC_OK, true, out, err);
 }
 
-void pc_builder_free(pc_builder *builder) {
+/* Interning indexes the rows again when it next needs them. */
+static void clear_finders(pc_builder *builder) {
     pc_row_finder *finders[] = {&builder->strings,  &builder->attributes,    &builder->functions,
                                 &builder->mappings, &builder->locations,     &builder->stacks,
                                 &builder->links,    &builder->attribute_sets};
-    for (size_t i = 0; i < PC_COUNT(finders); i++) pc_index_free(&finders[i]->index);
+    for (size_t i = 0; i < PC_COUNT(finders); i++) {
+        pc_index_free(&finders[i]->index);
+        finders[i]->rows_seen = 0;
+    }
+}
+
+void pc_builder_free(pc_builder *builder) {
+    clear_finders(builder);
     PC_TABLE_RELEASE(&builder->sets);
     PC_TABLE_RELEASE(&builder->sorted);
     pc_batch_release(&builder->batch);
+}
+
+/* Interning only appends, so the row counts are all there is to take back. */
+typedef struct {
+    uint32_t *at[PC_COUNT((pc_builder_mark){0}.row_counts)];
+} row_counts;
+
+static row_counts row_counts_of(pc_builder *builder) {
+    pc_batch *b = builder->batch;
+    return (row_counts){{&b->strings.count, &b->attributes.count, &b->functions.count, &b->mappings.count,
+                         &b->locations.count, &b->stacks.count, &b->links.count, &b->attribute_indices.count,
+                         &b->location_indices.count, &b->lines.count, &b->values.count, &b->timestamps.count,
+                         &builder->sets.count}};
+}
+
+pc_builder_mark pc_builder_mark_now(pc_builder *builder) {
+    pc_builder_mark mark;
+    row_counts counts = row_counts_of(builder);
+    for (size_t i = 0; i < PC_COUNT(counts.at); i++) mark.row_counts[i] = *counts.at[i];
+    return mark;
+}
+
+void pc_builder_roll_back(pc_builder *builder, const pc_builder_mark *mark) {
+    row_counts counts = row_counts_of(builder);
+    for (size_t i = 0; i < PC_COUNT(counts.at); i++) *counts.at[i] = mark->row_counts[i];
+    clear_finders(builder);
+    builder->failed = false;
 }
 
 pc_span pc_builder_add_value(pc_builder *builder, int64_t value) {
@@ -61,7 +96,7 @@ pc_span pc_builder_add_value(pc_builder *builder, int64_t value) {
     return pc_builder_check(builder, PC_TABLE_PUSH(&builder->batch->values, value)) ? span : (pc_span){0};
 }
 
-static bool move_resource(pc_resource *resource, pc_arena *arena) {
+bool pc_resource_move(pc_resource *resource, pc_arena *arena) {
     pc_entity *entities = PC_ARENA_NEW(arena, pc_entity, resource->entities.count);
     if (!entities) return false;
     for (uint32_t i = 0; i < resource->entities.count; i++) {
@@ -74,24 +109,29 @@ static bool move_resource(pc_resource *resource, pc_arena *arena) {
     return pc_str_move(&resource->schema_url, arena) && pc_pairs_move(&resource->attributes, arena);
 }
 
+bool pc_scope_move(pc_scope *scope, pc_arena *arena) {
+    return pc_str_move(&scope->name, arena) && pc_str_move(&scope->version, arena) &&
+           pc_str_move(&scope->schema_url, arena) && pc_pairs_move(&scope->attributes, arena);
+}
+
+bool pc_profile_move(pc_profile *profile, pc_arena *arena) {
+    return pc_str_move(&profile->original_format, arena) && pc_str_move(&profile->original_payload, arena);
+}
+
 void pc_builder_add_resource(pc_builder *builder, pc_resource resource) {
-    bool kept = builder->borrows || move_resource(&resource, &builder->batch->store->arena);
+    bool kept = builder->borrows || pc_resource_move(&resource, &builder->batch->store->arena);
     pc_builder_check(builder, kept && PC_TABLE_PUSH(&builder->batch->resources, resource));
 }
 
 void pc_builder_add_scope(pc_builder *builder, pc_scope scope) {
-    pc_arena *arena = &builder->batch->store->arena;
     scope.resource = builder->batch->resources.count - 1;
-    bool kept = builder->borrows || (pc_str_move(&scope.name, arena) && pc_str_move(&scope.version, arena) &&
-                                     pc_str_move(&scope.schema_url, arena) && pc_pairs_move(&scope.attributes, arena));
+    bool kept = builder->borrows || pc_scope_move(&scope, &builder->batch->store->arena);
     pc_builder_check(builder, kept && PC_TABLE_PUSH(&builder->batch->scopes, scope));
 }
 
 void pc_builder_add_profile(pc_builder *builder, pc_profile profile) {
-    pc_arena *arena = &builder->batch->store->arena;
     profile.scope = builder->batch->scopes.count - 1;
-    bool kept = builder->borrows ||
-                (pc_str_move(&profile.original_format, arena) && pc_str_move(&profile.original_payload, arena));
+    bool kept = builder->borrows || pc_profile_move(&profile, &builder->batch->store->arena);
     if (kept && PC_TABLE_PUSH(&builder->batch->profiles, profile)) return;
     builder->failed = true;
     PC_TABLE_RELEASE(&profile.samples);

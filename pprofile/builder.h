@@ -48,6 +48,15 @@ static inline bool pc_builder_check(pc_builder *builder, bool allocated) {
     return allocated && !builder->failed;
 }
 
+/* For a builder that has to outlive a failure. Rolling back forgets the failure, and the entries and numbers added
+ * since the mark. Resources, scopes and profiles are left alone. */
+typedef struct {
+    uint32_t row_counts[13];
+} pc_builder_mark;
+
+pc_builder_mark pc_builder_mark_now(pc_builder *builder);
+void pc_builder_roll_back(pc_builder *builder, const pc_builder_mark *mark);
+
 uint32_t pc_intern_string(pc_builder *builder, pc_str text);
 uint32_t pc_intern_attribute(pc_builder *builder, pc_attribute attribute);
 uint32_t pc_intern_pair(pc_builder *builder, pc_pair pair); /* as an attribute with no unit */
@@ -57,10 +66,18 @@ uint32_t pc_intern_location(pc_builder *builder, pc_location location, pc_line_l
 uint32_t pc_intern_stack(pc_builder *builder, pc_index_list locations);
 uint32_t pc_intern_link(pc_builder *builder, pc_link link);
 
+/* Lets interning find a row, of any table but the strings, that the caller has written over. It cannot fail. */
+void pc_builder_reindex(pc_builder *builder, pc_row_finder *finder, uint32_t row);
+
 /* Sorts the attributes, and keeps each once. Equal sets get the same span from one builder. */
 pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes);
 
 pc_span pc_builder_add_value(pc_builder *builder, int64_t value);
+
+/* These move all the text that a row borrows into `arena`. False when memory runs out. */
+bool pc_resource_move(pc_resource *resource, pc_arena *arena);
+bool pc_scope_move(pc_scope *scope, pc_arena *arena);
+bool pc_profile_move(pc_profile *profile, pc_arena *arena);
 
 /* A scope joins the last resource, and a profile the last scope. The profile's samples are taken over. */
 void pc_builder_add_resource(pc_builder *builder, pc_resource resource);

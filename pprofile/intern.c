@@ -180,6 +180,28 @@ uint32_t pc_intern_link(pc_builder *builder, pc_link link) {
     return appended(builder, row, PC_TABLE_PUSH(&builder->batch->links, link));
 }
 
+static identity_fn *identity_for(const pc_builder *builder, const pc_row_finder *finder) {
+    if (finder == &builder->attributes) return attribute_at;
+    if (finder == &builder->functions) return function_at;
+    if (finder == &builder->mappings) return mapping_at;
+    if (finder == &builder->locations) return location_at;
+    return finder == &builder->stacks ? stack_at : link_at;
+}
+
+/* The row's old slot stays, and matches nothing. Once such slots abound, or memory is short, the index starts over. */
+void pc_builder_reindex(pc_builder *builder, pc_row_finder *finder, uint32_t row) {
+    if (row >= finder->rows_seen) return;
+    pc_row_finder entering = {finder->index, row};
+    if (finder->index.count / 2 < finder->rows_seen && pc_index_reserve(&entering.index, entering.index.count + 1)) {
+        identity_fn *at = identity_for(builder, finder);
+        find_or_enter(builder, &entering, at, at(builder, row));
+        finder->index = entering.index;
+    } else {
+        pc_index_free(&finder->index);
+        finder->rows_seen = 0;
+    }
+}
+
 static int compare_indices(const void *a, const void *b) {
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
     return (left > right) - (left < right);

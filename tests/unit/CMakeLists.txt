@@ -6,7 +6,7 @@ file(GLOB support CONFIGURE_DEPENDS *.c)
 list(FILTER support EXCLUDE REGEX "/test_[a-z_]+\\.c$")
 
 add_library(test_support STATIC ${support})
-target_link_libraries(test_support PUBLIC pc_cli PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC pc_cli pc_library PkgConfig::CMOCKA)
 target_compile_definitions(test_support PUBLIC TEST_DATA="${CMAKE_SOURCE_DIR}/tests/data")
 
 foreach(program ${programs})
