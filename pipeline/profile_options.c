@@ -26,6 +26,7 @@ const pc_option_type pc_selector_option = {"[selector](processors.md#selectors)"
 
 /* The text as it was written counts, so that 1.10 without quotes is not 1.1. */
 static pc_status read_revision(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
+    if (node->type == PC_NODE_FLOAT) node->type = PC_NODE_STRING;
     const char *text;
     PC_TRY(pc_read_text(reading, node, &text));
     pc_revision *revision = field;

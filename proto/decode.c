@@ -41,7 +41,7 @@ static void decode_type(pc_decoder *d, pc_reader in, pc_quantity_type *type, uin
 typedef struct {
     pc_profile profile;
     pc_extra extra;
-    size_t sample_type_parts, period_type_parts;
+    size_t occurrences[PROFILE_ATTRIBUTES]; /* of the singular fields */
 } profile_draft;
 
 static void decode_comments(pc_decoder *d, pc_reader in, pc_span *comments) {
@@ -64,15 +64,13 @@ static uint64_t renumbered(const pc_decoder *d, uint64_t tag) {
 static void decode_profile_field(pc_decoder *d, pc_reader *in, uint64_t tag, profile_draft *draft) {
     pc_profile *profile = &draft->profile;
     d->seen.fields_of_1_8 |= tag == BYTES(PROFILE_ID_IN_1_8) || tag >> 3 == PROFILE_ATTRIBUTES_IN_1_8;
-    switch (renumbered(d, tag)) {
+    uint64_t current_tag = renumbered(d, tag), field = current_tag >> 3;
+    if (field && field < PROFILE_ATTRIBUTES) pc_decoder_allow_parts(d, ++draft->occurrences[field], tag >> 3);
+    switch (current_tag) {
     case BYTES(PROFILE_SAMPLE_TYPE):
-        pc_decoder_allow_parts(d, ++draft->sample_type_parts, PROFILE_SAMPLE_TYPE);
         decode_type(d, pc_read_body(in), &profile->sample_type, &draft->extra.temporality);
         break;
-    case BYTES(PROFILE_PERIOD_TYPE):
-        pc_decoder_allow_parts(d, ++draft->period_type_parts, PROFILE_PERIOD_TYPE);
-        decode_type(d, pc_read_body(in), &profile->period_type, &(uint32_t){0});
-        break;
+    case BYTES(PROFILE_PERIOD_TYPE): decode_type(d, pc_read_body(in), &profile->period_type, &(uint32_t){0}); break;
     case FIXED64(PROFILE_TIME): profile->time_ns = pc_read_fixed64(in); break;
     case VARINT(PROFILE_DURATION): profile->duration_ns = pc_read_varint(in); break;
     case VARINT(PROFILE_PERIOD): profile->period = (int64_t)pc_read_varint(in); break;

@@ -19,12 +19,27 @@ typedef struct {
     size_t samples_read;
 } failure;
 
+static size_t count_fitting(pc_str request, pc_revision revision) {
+    return pc_count_fitting_fields(pc_revision_schema(revision), request);
+}
+
+/* An older revision may read a broken request as one without samples, by skipping all that it does not know. */
+static pc_status check_empty_guess(pc_str request, pc_revision guess, pc_error *err) {
+    size_t fitting = count_fitting(request, guess);
+    for (pc_revision other = PC_REVISION_1_3; other <= PC_CURRENT_REVISION; other++)
+        if (count_fitting(request, other) > fitting)
+            return pc_fail(err, PC_INVALID, "has fields of revision %s", pc_revision_names[other]);
+    return PC_OK;
+}
+
 static pc_status read_as(reading r, pc_revision revision, bool is_guess, failure *failed) {
     pc_decoder d;
     PC_TRY(pc_decoder_start(&d, r.request, revision, r.max_depth, &failed->error));
     d.is_guess = is_guess;
     pc_reader in = pc_reader_of(r.request->bytes, &d.fault);
     pc_status status = revision >= PC_REVISION_1_8 ? pc_decode_tuned(&d, in) : pc_decode_old(&d, in);
+    if (status == PC_OK && is_guess && revision != PC_CURRENT_REVISION && d.samples_read == 0)
+        status = check_empty_guess(r.request->bytes, revision, &failed->error);
     if (status == PC_OK) {
         *r.out = pc_batch_retain(d.batch);
         *r.findings = d.findings;
@@ -39,7 +54,7 @@ static pc_revision find_closest(pc_str request, const failure *failures) {
     pc_revision closest = PC_CURRENT_REVISION;
     size_t most = 0;
     for (pc_revision revision = PC_CURRENT_REVISION; revision >= PC_REVISION_1_3; revision--) {
-        size_t fitting = pc_count_fitting_fields(pc_revision_schema(revision), request);
+        size_t fitting = count_fitting(request, revision);
         if (fitting < most || (fitting == most && failures[revision].samples_read <= failures[closest].samples_read))
             continue;
         closest = revision;

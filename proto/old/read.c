@@ -194,8 +194,10 @@ static pc_status read_dictionary(pc_old_reader *r, pc_reader request) {
     pc_decoder *d = r->decoder;
     pc_reader in = pc_decode_gather(d, request, DATA_DICTIONARY);
     PC_TRY(d->fault.status);
+    bool is_there = pc_reader_has_more(&in);
     if (d->revision != PC_REVISION_1_7)
-        return pc_reader_has_more(&in) ? pc_fail(d->fault.err, PC_INVALID, "a dictionary came only with 1.7") : PC_OK;
+        return is_there ? pc_fail(d->fault.err, PC_INVALID, "has a dictionary, which came only with 1.7") : PC_OK;
+    if (d->is_guess && !is_there) return pc_fail(d->fault.err, PC_INVALID, "has no dictionary");
     pc_message dictionary;
     pc_message_open(&dictionary, d, schema_of(pc_revision_schema(d->revision), DATA_DICTIONARY), in);
     pc_old_read_tables(r, &dictionary);

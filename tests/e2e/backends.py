@@ -11,7 +11,7 @@ import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ import snappy
 import zstandard
 
 from daemon import PATIENCE, wait_until
-from otlp import CONTENT_TYPE, GRPC_METHOD, pb
+from otlp import CONTENT_TYPE, GRPC_METHOD, GRPC_METHOD_1_3, pb
 
 # Debian's python3-snappy cannot compute the checksums of the framing format, so that is done here.
 SNAPPY_MAGIC = b"\xff\x06\x00\x00sNaPpY"
@@ -177,11 +177,8 @@ class HttpBackend(Backend):
 class GrpcBackend(Backend):
     def __init__(self, port=0, credentials=None):
         super().__init__(grpc.StatusCode.OK)
-        service, method = GRPC_METHOD[1:].split("/")
-        handler = grpc.method_handlers_generic_handler(
-            service, {method: grpc.unary_unary_rpc_method_handler(self._call)}
-        )
-        self._server = grpc.server(ThreadPoolExecutor(16), [handler], options=[("grpc.max_receive_message_length", -1)])
+        handlers = [self._handler(path) for path in (GRPC_METHOD, GRPC_METHOD_1_3)]
+        self._server = grpc.server(ThreadPoolExecutor(16), handlers, options=[("grpc.max_receive_message_length", -1)])
         address = f"127.0.0.1:{port}"
         self.port = (
             self._server.add_secure_port(address, credentials)
@@ -192,8 +189,13 @@ class GrpcBackend(Backend):
         self.settings = {"endpoint": f"127.0.0.1:{self.port}", "tls": {"insecure": not credentials}}
         self._server.start()
 
-    def _call(self, body, context):
-        answer = self._take(Request(body, dict(context.invocation_metadata()), GRPC_METHOD, peer=context.peer()))
+    def _handler(self, path):
+        service, method = path[1:].split("/")
+        call = grpc.unary_unary_rpc_method_handler(partial(self._call, path))
+        return grpc.method_handlers_generic_handler(service, {method: call})
+
+    def _call(self, path, body, context):
+        answer = self._take(Request(body, dict(context.invocation_metadata()), path, peer=context.peer()))
         context.set_trailing_metadata(answer.headers)
         if answer.status != grpc.StatusCode.OK:
             context.abort(answer.status, answer.body.decode())

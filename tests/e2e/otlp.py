@@ -13,19 +13,23 @@ from google.protobuf import descriptor_pb2, message_factory
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests/data"
 GRPC_METHOD = "/opentelemetry.proto.collector.profiles.v1development.ProfilesService/Export"
+GRPC_METHOD_1_3 = GRPC_METHOD.replace("v1development", "v1experimental")
 HTTP_PATH = "/v1development/profiles"
 CONTENT_TYPE = "application/x-protobuf"
 
 
-def _load_messages():
+def _load_schemas():
     with tempfile.NamedTemporaryFile() as out:
-        schemas = ["proto/common.proto", "proto/profiles_1_10.proto", "proto/replies.proto"]
+        schemas = [path.relative_to(ROOT) for path in ROOT.glob("proto/*.proto")]
         subprocess.run(["protoc", "-I.", f"--descriptor_set_out={out.name}", *schemas], cwd=ROOT, check=True)
         files = descriptor_pb2.FileDescriptorSet.FromString(out.read()).file
-    return {name.rpartition(".")[2]: cls for name, cls in message_factory.GetMessages(files).items()}
+    return message_factory.GetMessages(files)
 
 
-pb = SimpleNamespace(**_load_messages())  # pb.ProfilesData, pb.Status, ...; text is bytes in all of them
+MESSAGES = _load_schemas()  # by full name, such as "pb.r3.Sample"; text is bytes in all of them
+pb = SimpleNamespace(  # those of the current revision: pb.ProfilesData, pb.Status, ...
+    **{cls.DESCRIPTOR.name: cls for cls in MESSAGES.values() if cls.DESCRIPTOR.file.package in ("pb", "pb.r10")}
+)
 
 
 def data(name):

@@ -1,19 +1,13 @@
 """Requests that are wrong: the sender is told why, nothing is forwarded, and the daemon stays up."""
 
-import gzip
+import pytest
 
 import otlp
-from daemon import INVALID, OK, TOO_LARGE
+import revisions
+from daemon import INVALID, TOO_LARGE
+from revisions import field
 
 GOOD = otlp.build({"main;work": 7})
-
-
-def field(number, content):
-    head, size = bytearray([number << 3 | 2]), len(content)
-    while size > 127:
-        head.append(size & 127 | 128)
-        size >>= 7
-    return bytes([*head, size]) + content
 
 
 def nested(depth):
@@ -31,8 +25,6 @@ def test_bad_requests_are_refused_whole(relay, backends, transport):
         (otlp.data("cases/bad-stack-index.otlp"), "stack_index"),
         (otlp.data("cases/bad-string-index.otlp"), "strindex"),
         (otlp.data("cases/negative-attribute-index.otlp"), "attribute_indices -1"),
-        (otlp.data("cases/values-only-1.9.otlp"), "samples[0]"),
-        (otlp.data("cases/values-and-timestamps-1.9.otlp"), "samples[0]"),
         (GOOD[:-1], ""),
         (b"\xff" * 100, ""),
         (b'{"resourceProfiles": []}', ""),
@@ -66,20 +58,88 @@ def test_the_nesting_limit_is_a_setting(pipeline):
     assert [daemon.send(nested(depth)).status for depth in (256, 257)] == [200, 400]
 
 
-def test_floods_of_empty_messages_stay_within_the_budget(pipeline, transport):
-    daemon = pipeline("nop:", "memory_limiter: {limit_mib: 16}")
-    count = 1_500_000
-    floods = {
-        "resources": field(1, b"") * count,
-        "profiles": field(1, field(2, field(2, b"") * count)),
-        "samples": field(1, field(2, field(2, field(2, b"") * count))),
-        "locations": field(2, field(2, b"") * count),
-        "strings": field(2, field(5, b"") * count),
-    }
-    for name, flood in floods.items():
+def in_profile(content):
+    return field(1, field(2, field(2, content)))
+
+
+def in_profile_of_1_3(content):
+    return in_profile(field(8, content))
+
+
+COUNT = 1_000_000
+FLOODS = {
+    "resources": field(1, b"") * COUNT,
+    "scopes in many resources": field(1, field(2, b"") * 100) * (COUNT // 100),
+    "profiles": GOOD + field(1, field(2, field(2, b"") * COUNT)),
+    "samples": in_profile(field(2, b"") * COUNT),
+    "resource attributes": field(1, field(1, field(1, b"") * COUNT)),
+    "entities": field(1, field(1, field(3, b"") * COUNT)),
+    "items of an array": field(1, field(1, field(1, field(2, field(5, field(1, b"") * COUNT))))),
+    "locations": field(2, field(2, b"") * COUNT),
+    "lines": field(2, field(2, field(3, b"") * COUNT)),
+    "strings": field(2, field(5, b"") * COUNT),
+    "stacks": field(2, field(7, b"") * COUNT),
+    "sample types": in_profile(field(1, b"") * COUNT),
+    "strings of 1.5": in_profile(field(4, b"") + field(10, b"") * COUNT),
+    "samples of 1.3": in_profile_of_1_3(field(2, b"") * COUNT),
+    "labels of 1.3": in_profile_of_1_3(field(2, field(3, b"") * COUNT)),
+}
+REPEATS = {
+    "dictionary": GOOD + field(2, field(5, b"text")) * 100_000,
+    "resource": field(1, field(1, field(1, field(1, b"key"))) * 100_000),
+    "scope": field(1, field(2, field(1, field(1, b"name")) * 100_000)),
+    "value": field(1, field(1, field(1, field(2, b"\x18\x01") * 100_000))),
+    "period type": in_profile(field(5, b"\x08\x00") * 100_000),
+    "profile of 1.3": in_profile(field(8, field(6, b"text")) * 100_000),
+}
+
+
+def test_floods_and_repeats_are_refused_before_they_take_memory(pipeline, transport):
+    """Each would need more than the budget as rows, and then be refused for that reason instead."""
+    daemon = pipeline("nop:", "memory_limiter: {limit_mib: 32}")
+    for name, flood in FLOODS.items():
         reply = daemon.send(flood, transport, gzipped=True)
-        assert (reply.status, reply.retry_after) == (TOO_LARGE[transport], None), name
-    assert daemon.send_packed(gzip.compress(GOOD + field(2, b"") * 100_000), "gzip", transport) == OK[transport]
+        assert (reply.status, "too many empty entries" in reply.message) == (TOO_LARGE[transport], True), name
+    for name, repeat in REPEATS.items():
+        reply = daemon.send(repeat, transport, gzipped=True)
+        assert (reply.status, "more than 100 times" in reply.message) == (INVALID[transport], True), (name, reply)
+    assert daemon.send(GOOD + field(2, b"") * 99, transport).ok
+
+
+def test_rows_that_say_next_to_nothing_stay_within_the_budget(pipeline, transport):
+    daemon = pipeline("nop:", "memory_limiter: {limit_mib: 16}")
+    reply = daemon.send(field(1, field(2, field(2, b"\x30\x01") * 500_000)), transport, gzipped=True)
+    assert (reply.status, reply.retry_after) == (TOO_LARGE[transport], None)
+
+
+@pytest.mark.parametrize("revision", revisions.ALL)
+def test_deep_nesting_is_refused_in_every_revision(pipeline, revision):
+    def request(depth):
+        value = 1
+        for _ in range(depth):
+            value = [value]
+        return revisions.write([otlp.Profile([otlp.Sample("main", (1,), attributes={"key": value})])], revision)
+
+    daemon = pipeline("nop:")
+    assert daemon.send(request(32)).ok
+    reply = daemon.send(request(33))
+    assert (reply.status, "nested more than 32 deep" in reply.message) == (400, True), reply.message
+
+
+def test_a_small_old_request_cannot_unfold_without_bound(pipeline):
+    count = 20_000
+    strings = {"string": [b""]}
+    slices = {
+        "location": [{"address": 1}],
+        "location_indices": [0] * count,
+        "sample": [{"locations_length": length, "value": [1]} for length in range(count)],
+    }
+    columns = {"sample_type": [{"unit": 0}] * count, "sample": [{"timestamps_unix_nano": [1]}] * count}
+    daemon = pipeline("nop:")
+    for profile in (slices, columns):
+        request = {"resource_profiles": [{"scope_profiles": [{"profiles": [profile | strings]}]}]}
+        reply = daemon.send(revisions.pack(request, "1.5"))
+        assert (reply.status, "unfold" in reply.message) == (413, True), reply.message
 
 
 def test_a_stream_of_bad_requests_does_not_flood_the_log(pipeline):

@@ -27,6 +27,7 @@ typedef struct {
 pc_str packed(const request_message *message); /* by protobuf-c */
 request_message *unpacked(pc_str bytes);       /* by protobuf-c */
 pc_str written_freely(const request_message *message, liberties taken);
+pc_str mutated(pc_str request); /* with a few bytes changed, or cut short */
 
 /* agree.c: the batch says what the message says, each index being followed on its own side. */
 void assert_agree(const request_message *message, const pc_batch *batch);

@@ -1,5 +1,4 @@
 /* What the decoder refuses, what it repairs, and that nothing it accepts is unsound. */
-#include "base/number.h"
 #include "proto/fields.h"
 #include "proto/writer.h"
 #include "tests/unit/messages.h"
@@ -131,24 +130,6 @@ static void check_refused_or_sound(pc_str request) {
     assert_false(again->edited);
     assert_agree(unpacked(encoded(compact)), again);
     assert_same_bytes(encoded(again), encoded(compact));
-}
-
-static pc_str mutated(pc_str request) {
-    static const char telling[] = {0, 1, 2, 0x7f, (char)0x80, (char)0xff};
-    char *bytes = (char *)c_string(request);
-    size_t size = request.size;
-    do {
-        size_t at = random_below(size), from = random_below(size), run = 1 + random_below(8);
-        switch (random_below(6)) {
-        case 0: bytes[at] = (char)(bytes[at] ^ 1 << random_below(8)); break;
-        case 1: bytes[at] = (char)(bytes[at] + (one_in(2) ? 1 : -1)); break;
-        case 2: bytes[at] = ONE_OF(telling); break;
-        case 3: bytes[at] = (char)random_bits(); break;
-        case 4: memmove(bytes + at, bytes + from, PC_MIN(run, size - PC_MAX(at, from))); break;
-        default: size = one_in(4) ? at : size;
-        }
-    } while (one_in(3));
-    return (pc_str){bytes, size};
 }
 
 static void check_mutations(void) {

@@ -1,5 +1,7 @@
 #include "tests/unit/messages.h"
 
+#include "base/number.h"
+
 enum { VARINT, FIXED64, BYTES, GROUP_START, GROUP_END, FIXED32 };
 enum { MOST_FIELDS = 16, LONGEST_PREFIX_BYTES = 5, LONGEST_VARINT_BYTES = 10 };
 
@@ -173,4 +175,22 @@ pc_str written_freely(const request_message *message, liberties taken) {
     write_message(taken, &message->base, &whole);
     PC_TABLE_RELEASE(&whole.ends);
     return keep_bytes(&whole.bytes)->bytes;
+}
+
+pc_str mutated(pc_str request) {
+    static const char telling[] = {0, 1, 2, 0x7f, (char)0x80, (char)0xff};
+    char *bytes = (char *)c_string(request);
+    size_t size = request.size;
+    do {
+        size_t at = random_below(size), from = random_below(size), run = 1 + random_below(8);
+        switch (random_below(6)) {
+        case 0: bytes[at] = (char)(bytes[at] ^ 1 << random_below(8)); break;
+        case 1: bytes[at] = (char)(bytes[at] + (one_in(2) ? 1 : -1)); break;
+        case 2: bytes[at] = ONE_OF(telling); break;
+        case 3: bytes[at] = (char)random_bits(); break;
+        case 4: memmove(bytes + at, bytes + from, PC_MIN(run, size - PC_MAX(at, from))); break;
+        default: size = one_in(4) ? at : size;
+        }
+    } while (one_in(3));
+    return (pc_str){bytes, size};
 }
