@@ -9,8 +9,7 @@
 /* Field 1 of pprof is a sample type, which starts with a number. That of OTLP is a resource, which has none. */
 static bool is_pprof(pc_str head) {
     pc_error ignored;
-    const uint8_t *start = (const uint8_t *)head.at;
-    pc_reader in = {start, start + head.size, &(pc_fault){.err = &ignored}}, type;
+    pc_reader in = pc_reader_of(head, &(pc_fault){.err = &ignored}), type;
     return pc_read_next_body(&in, BYTES(1), &type) && pc_read_varint(&type) == VARINT(1);
 }
 

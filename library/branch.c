@@ -1,7 +1,5 @@
 #include "library/branch.h"
 
-#include "library/public.h"
-
 int64_t pc_branch_sample_count(const pc_branch *branch) {
     int64_t count = branch->depth == PC_PROFILE_DEPTH ? branch->profile.samples.count : 0;
     PC_EACH (child, branch->branches) count += pc_branch_sample_count(child);
@@ -54,28 +52,6 @@ bool pc_branch_from_batch(pc_branch *root, const pc_batch *batch) {
     return true;
 }
 
-static pc_sample import_sample(pc_importer *importer, const pc_sample *sample) {
-    pc_batch *batch = importer->builder->batch;
-    pprofile_values values = PC_ROWS(pprofile_values, importer->source->values, sample->values);
-    pprofile_timestamps timestamps = PC_ROWS(pprofile_timestamps, importer->source->timestamps, sample->timestamps);
-    pc_sample row = {.values = {batch->values.count, values.count},
-                     .timestamps = {batch->timestamps.count, timestamps.count}};
-    row.stack = pc_import_stack(importer, sample->stack);
-    row.link = pc_import_link(importer, sample->link);
-    row.attributes = pc_import_attribute_set(importer, sample->attributes);
-    pc_builder_check(importer->builder, PC_TABLE_APPEND(&batch->values, values.at, values.count) &&
-                                            PC_TABLE_APPEND(&batch->timestamps, timestamps.at, timestamps.count));
-    return row;
-}
-
-/* One for one, unlike pc_import_samples: the caller has counted and ordered them. */
-static pc_samples import_samples(pc_importer *importer, pc_samples originals) {
-    pc_samples samples = {0};
-    if (originals.count && pc_builder_check(importer->builder, PC_TABLE_RESERVE(&samples, originals.count)))
-        PC_EACH (original, originals) samples.writable[samples.count++] = import_sample(importer, original);
-    return samples;
-}
-
 static pc_branch import_fields(pc_importer *importer, pc_branch branch) {
     pc_arena *arena = &importer->builder->batch->store->arena;
     if (branch.depth == PC_PROFILE_DEPTH) branch.profile = pc_import_profile_head(importer, &branch.profile);
@@ -87,7 +63,7 @@ static pc_branch import_fields(pc_importer *importer, pc_branch branch) {
 
 void pc_branch_import(pc_branch *branch, const pc_branch *original, pc_importer *importer) {
     if (original->depth == PC_PROFILE_DEPTH)
-        branch->profile.samples = import_samples(importer, original->profile.samples);
+        branch->profile.samples = pc_import_each_sample(importer, original->profile.samples);
     PC_EACH (model, original->branches) {
         pc_branch *child = sprout(branch, import_fields(importer, *model));
         if (!pc_builder_check(importer->builder, child != NULL)) return;
@@ -102,7 +78,7 @@ void pc_branch_to_batch(const pc_branch *root, pc_importer *importer) {
             pc_builder_add_scope(importer->builder, scope->scope);
             PC_EACH (original, scope->branches) {
                 pc_profile profile = pc_import_profile_head(importer, &original->profile);
-                profile.samples = import_samples(importer, original->profile.samples);
+                profile.samples = pc_import_each_sample(importer, original->profile.samples);
                 pc_builder_add_profile(importer->builder, profile);
             }
         }

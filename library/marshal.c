@@ -1,6 +1,4 @@
 /* To and from OTLP, through the daemon's codecs. */
-#include <locale.h>
-
 #include "base/memory.h"
 #include "library/data.h"
 
@@ -21,22 +19,10 @@ static pprofile_status public_status(pc_status status) {
     return status == PC_OK ? PPROFILE_OK : PPROFILE_INVALID;
 }
 
-/* The host program may have a locale with a decimal comma, which JSON has not. Zero if memory runs out. */
-static locale_t enter_c_locale(void) {
-    locale_t c = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return c ? uselocale(c) : c;
-}
-
-static void return_to_locale(locale_t hosts) {
-    if (hosts) freelocale(uselocale(hosts));
-}
-
 static pc_status read_batch(pc_str bytes, pc_dialect dialect, pc_batch **out, pc_findings *found) {
     pc_blob *request = pc_blob_copy(bytes);
-    locale_t hosts = enter_c_locale();
-    pc_status status = PC_NOMEM;
-    if (request && hosts) status = pc_otlp_read(request, dialect, PPROFILE_MAX_DEPTH, out, found, pc_latest_error());
-    return_to_locale(hosts);
+    if (!request) return PC_NOMEM;
+    pc_status status = pc_otlp_read(request, dialect, PPROFILE_MAX_DEPTH, out, found, pc_latest_error());
     pc_blob_release(&request);
     return status;
 }
@@ -73,9 +59,7 @@ static pc_status make_batch(const pc_contents *contents, pc_batch **out, pc_erro
 static pc_status write_contents(const pc_contents *contents, pc_dialect dialect, pc_buf *out) {
     pc_batch *batch = pc_batch_retain(contents->as_read);
     if (!batch) PC_TRY(make_batch(contents, &batch, pc_latest_error()));
-    locale_t hosts = enter_c_locale();
-    pc_status status = hosts ? pc_otlp_write(batch, dialect, out, pc_latest_error()) : PC_NOMEM;
-    return_to_locale(hosts);
+    pc_status status = pc_otlp_write(batch, dialect, out, pc_latest_error());
     pc_batch_release(&batch);
     PC_TRY(status);
     pc_buf_c_str(out);

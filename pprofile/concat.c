@@ -2,30 +2,9 @@
 
 #include "pprofile/import.h"
 
-static pc_sample copy_sample(pc_importer *importer, const pc_sample *sample) {
-    const pc_batch *from = importer->source;
-    pc_batch *to = importer->builder->batch;
-    pc_span values = sample->values, timestamps = sample->timestamps;
-    pc_sample copy = {.stack = pc_import_stack(importer, sample->stack),
-                      .link = pc_import_link(importer, sample->link),
-                      .values = {to->values.count, values.count},
-                      .timestamps = {to->timestamps.count, timestamps.count}};
-    copy.attributes = pc_import_attribute_set(importer, sample->attributes);
-    if (values.count)
-        pc_builder_check(importer->builder, PC_TABLE_APPEND(&to->values, from->values.at + values.start, values.count));
-    if (timestamps.count)
-        pc_builder_check(importer->builder,
-                         PC_TABLE_APPEND(&to->timestamps, from->timestamps.at + timestamps.start, timestamps.count));
-    return copy;
-}
-
 static void copy_profile(pc_importer *importer, const pc_profile *profile) {
     pc_profile copy = pc_import_profile_head(importer, profile);
-    if (!pc_builder_check(importer->builder, PC_TABLE_RESERVE(&copy.samples, profile->samples.count))) {
-        PC_TABLE_RELEASE(&copy.samples);
-        return;
-    }
-    PC_EACH (sample, profile->samples) copy.samples.writable[copy.samples.count++] = copy_sample(importer, sample);
+    copy.samples = pc_import_each_sample(importer, profile->samples);
     pc_builder_add_profile(importer->builder, copy);
 }
 

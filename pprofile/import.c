@@ -117,3 +117,27 @@ pc_profile pc_import_profile_head(pc_importer *importer, const pc_profile *profi
     head.samples = (pc_samples){0};
     return head;
 }
+
+static pc_sample import_sample(pc_importer *importer, const pc_sample *sample) {
+    const pc_batch *from = importer->source;
+    pc_batch *to = importer->builder->batch;
+    pc_span values = sample->values, timestamps = sample->timestamps;
+    pc_sample copy = {.stack = pc_import_stack(importer, sample->stack),
+                      .link = pc_import_link(importer, sample->link),
+                      .values = {to->values.count, values.count},
+                      .timestamps = {to->timestamps.count, timestamps.count}};
+    copy.attributes = pc_import_attribute_set(importer, sample->attributes);
+    if (values.count)
+        pc_builder_check(importer->builder, PC_TABLE_APPEND(&to->values, from->values.at + values.start, values.count));
+    if (timestamps.count)
+        pc_builder_check(importer->builder,
+                         PC_TABLE_APPEND(&to->timestamps, from->timestamps.at + timestamps.start, timestamps.count));
+    return copy;
+}
+
+pc_samples pc_import_each_sample(pc_importer *importer, pc_samples originals) {
+    pc_samples samples = {0};
+    if (originals.count && pc_builder_check(importer->builder, PC_TABLE_RESERVE(&samples, originals.count)))
+        PC_EACH (original, originals) samples.writable[samples.count++] = import_sample(importer, original);
+    return samples;
+}

@@ -27,3 +27,6 @@ pc_span pc_import_attribute_set(pc_importer *importer, pc_span attributes);
 
 /* All of a profile but its samples. */
 pc_profile pc_import_profile_head(pc_importer *importer, const pc_profile *profile);
+
+/* One for one and in order, where pprofile/compact.h would merge them. */
+pc_samples pc_import_each_sample(pc_importer *importer, pc_samples originals);

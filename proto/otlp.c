@@ -3,7 +3,7 @@
 #include "pprofile/compact.h"
 #include "proto/detect.h"
 #include "proto/encoder.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 #include "proto/old/old.h"
 
 /* JSON's keys tell the revision, so the protobuf made from it needs no detection. */

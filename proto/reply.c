@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 #include "proto/replies.pb-c.h"
 
 #define RETRY_INFO_URL "type.googleapis.com/google.rpc.RetryInfo"

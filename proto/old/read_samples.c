@@ -148,12 +148,10 @@ static pc_span add_values(pc_old_reader *r, cell values, uint32_t events) {
     pc_span span = {batch->values.count, events ? events : 1};
     if (!pc_old_check(r, PC_TABLE_APPEND(&batch->values, NULL, span.count))) return (pc_span){0};
     int64_t *added = batch->values.writable + span.start;
-    if (counts_events(values, events))
-        spread(events, added, events);
-    else if (values.count == span.count)
+    if (values.count == span.count)
         memcpy(added, values.at, span.count * sizeof *added);
     else
-        spread(values.at[0], added, span.count);
+        spread(values.count && !counts_events(values, events) ? values.at[0] : events, added, span.count);
     return span;
 }
 

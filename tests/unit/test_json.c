@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 #include "tests/unit/messages.h"
 
 #define PROFILE(members) "{'resourceProfiles':[{'scopeProfiles':[{'profiles':[{" members "}]}]}]}"

@@ -117,7 +117,7 @@ static void fail_each_allocation(pc_str bytes, pc_dialect dialect) {
 }
 
 static void each_allocation_may_fail(void **state UNUSED) {
-    for (size_t i = 0; i < PC_COUNT(fixtures); i++)
+    for (unsigned i = 0; i < PC_COUNT(fixtures); i++)
         fail_each_allocation(load_bytes(fixtures[i])->bytes, (pc_dialect){PC_PROTOBUF, PC_REVISION_1_3 + i});
     for (pc_revision revision = PC_REVISION_1_3; revision <= PC_CURRENT_REVISION; revision++)
         fail_each_allocation(every_field_in(revision), (pc_dialect){PC_PROTOBUF, revision});

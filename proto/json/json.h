@@ -1,4 +1,4 @@
-/* proto/json.h: OTLP/JSON of every revision, to and from the same message as protobuf.
+/* proto/json/json.h: OTLP/JSON of every revision, to and from the same message as protobuf.
  * Ownership: results are added to `out`; after a failure, what was added means nothing. Threads: any. */
 #pragma once
 

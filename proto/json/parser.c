@@ -1,4 +1,4 @@
-#include "proto/json_parser.h"
+#include "proto/json/parser.h"
 
 #include <setjmp.h>
 #include <stdint.h>

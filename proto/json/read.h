@@ -1,7 +1,7 @@
-/* proto/json_read.h: a JSON document to protobuf, as one given message. Threads: any. */
+/* proto/json/read.h: a JSON document to protobuf, as one given message. Threads: any. */
 #pragma once
 
-#include "proto/json_schema.h"
+#include "proto/json/schema.h"
 
 /* What to do at a key that the message has only in another revision: fail at once, or fail unless its value is empty.
  */

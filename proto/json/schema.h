@@ -1,10 +1,10 @@
-/* proto/json_schema.h: the messages of all revisions as JSON sees them, worked out once from protobuf-c's descriptors.
+/* proto/json/schema.h: the messages of all revisions as JSON sees them, worked out once from protobuf-c's descriptors.
  * Ownership: all of it is static. Threads: any. */
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "proto/json_parser.h"
+#include "proto/json/parser.h"
 #include "proto/revision.h"
 
 typedef enum {

@@ -1,12 +1,12 @@
-/* proto/json_write.c: protobuf to JSON. Every value is written with a comma after it, which the closing bracket then
+/* proto/json/write.c: protobuf to JSON. Every value is written with a comma after it, which the closing bracket then
  * takes the place of. */
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <math.h>
 
 #include "base/digits.h"
 #include "base/text.h"
-#include "proto/json_schema.h"
+#include "proto/json/schema.h"
 #include "proto/reader.h"
 
 static void write_message(pc_buf *out, const pc_json_message *type, pc_reader in);

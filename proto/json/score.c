@@ -1,8 +1,8 @@
-/* proto/json_score.c: follows a document through the schemas of all revisions at once. */
-#include "proto/json_score.h"
+/* proto/json/score.c: follows a document through the schemas of all revisions at once. */
+#include "proto/json/score.h"
 
 #include "base/memory.h"
-#include "proto/json_schema.h"
+#include "proto/json/schema.h"
 
 /* An open object or list. Where a revision cannot place it, that revision's entries are NULL. */
 typedef struct {

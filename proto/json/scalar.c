@@ -1,4 +1,4 @@
-#include "proto/json_scalar.h"
+#include "proto/json/scalar.h"
 
 #include <math.h>
 

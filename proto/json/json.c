@@ -1,8 +1,8 @@
-/* proto/json.c: finds the revision that a JSON request is in. One that is as expected is read once. */
-#include "proto/json.h"
+/* proto/json/json.c: finds the revision that a JSON request is in. One that is as expected is read once. */
+#include "proto/json/json.h"
 
-#include "proto/json_read.h"
-#include "proto/json_score.h"
+#include "proto/json/read.h"
+#include "proto/json/score.h"
 
 /* Under an attribute's value, each map is four levels of JSON: {"kvlistValue": {"values": [{"value": ... */
 enum { LEVELS_ABOVE_VALUES = 16, LEVELS_PER_VALUE = 4 };

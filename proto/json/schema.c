@@ -1,4 +1,4 @@
-#include "proto/json_schema.h"
+#include "proto/json/schema.h"
 
 #include <assert.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-/* proto/json_parser.h: one JSON object as a series of events, by way of yajl and around its traps.
+/* proto/json/parser.h: one JSON object as a series of events, by way of yajl and around its traps.
  * Ownership: a document borrows its text until it is closed. Text in an event lasts for that call.
  * Threads: any; parsing does not change a document. */
 #pragma once

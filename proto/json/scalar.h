@@ -1,7 +1,7 @@
-/* proto/json_scalar.h: one JSON string, number or truth value to protobuf. Threads: any. */
+/* proto/json/scalar.h: one JSON string, number or truth value to protobuf. Threads: any. */
 #pragma once
 
-#include "proto/json_schema.h"
+#include "proto/json/schema.h"
 
 typedef struct {
     pc_buf *buf;

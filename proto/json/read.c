@@ -1,8 +1,8 @@
-#include "proto/json_read.h"
+#include "proto/json/read.h"
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "proto/json_scalar.h"
+#include "proto/json/scalar.h"
 #include "proto/writer.h"
 
 enum { LONGEST_QUOTE_BYTES = 40, LONGEST_PATH_STEPS = 12 };
