@@ -95,8 +95,12 @@ static pc_status reject_flag(pc_reading *reading, const char *argument) {
 static pc_status take(parsing *p, int found, const char *as_written) {
     if (found == ':') return pc_reject(p->reading, NULL, "%s needs a value", as_written);
     if (found == '?') return reject_flag(p->reading, as_written);
-    for (flag f = 0; f < FLAG_COUNT; f++)
-        if (found == FIRST_FLAG + (int)f || found == flags[f].letter) p->values[f] = optarg ? optarg : "";
+    for (flag f = 0; f < FLAG_COUNT; f++) {
+        if (found != FIRST_FLAG + (int)f && found != flags[f].letter) continue;
+        if (p->values[f] && (f == METRIC || f == OUTPUT || f == TO)) /* the last winning would lose data */
+            return pc_reject(p->reading, NULL, "--%s can be given only once", flags[f].name);
+        p->values[f] = optarg ? optarg : "";
+    }
     pc_texts *list = found == WORD                  ? &p->words
                      : found == FIRST_FLAG + CONFIG ? &p->arguments->configs
                      : found == FIRST_FLAG + SET    ? &p->arguments->settings
@@ -170,11 +174,10 @@ static pc_status parse_either(pc_reading *reading, const char *value, const char
     return pc_reject_name(reading, NULL, "value", pc_str_of(value), &(pc_names){{usual, other}, 2});
 }
 
-static pc_status parse_revision(pc_reading *reading, const char *value, pc_revision first_allowed, pc_revision *out) {
-    if (!value || (pc_revision_named(pc_str_of(value), out) && *out >= first_allowed)) return PC_OK;
-    pc_names names = {0};
-    pc_names_add_all(&names, pc_revision_names + first_allowed);
-    return pc_reject_name(reading, NULL, "revision", pc_str_of(value), &names);
+static pc_status parse_revision(pc_reading *reading, const char *value, bool may_detect, pc_revision *out) {
+    pc_error err;
+    if (!value || pc_revision_parse(pc_str_of(value), may_detect, out, &err) == PC_OK) return PC_OK;
+    return pc_reject(reading, NULL, "%s", err.text);
 }
 
 static pc_status parse_max_bytes(pc_reading *reading, const char *value, size_t *out) {
@@ -200,12 +203,12 @@ static pc_status parse_input_flags(parsing *p) {
     PC_TRY(pc_parse_format(p->reading, p->values[FROM], &from->format));
     if (from->format && !from->format->recognises)
         return pc_reject(p->reading, NULL, "--from %s: that format is only for output", from->format->name);
-    PC_TRY(parse_revision(p->reading, p->values[FROM_REVISION], PC_ANY_REVISION, &from->revision));
+    PC_TRY(parse_revision(p->reading, p->values[FROM_REVISION], true, &from->revision));
     if (p->arguments->command != PC_INSPECT)
-        return parse_revision(p->reading, p->values[REVISION], PC_REVISION_1_3, &p->arguments->revision);
+        return parse_revision(p->reading, p->values[REVISION], false, &p->arguments->revision);
     if (p->values[REVISION] && p->values[FROM_REVISION])
         return pc_reject(p->reading, NULL, "to inspect, --revision and --from-revision are the same; give one");
-    return parse_revision(p->reading, p->values[REVISION], PC_ANY_REVISION, &from->revision);
+    return parse_revision(p->reading, p->values[REVISION], true, &from->revision);
 }
 
 static pc_status parse_values(parsing *p) {

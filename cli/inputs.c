@@ -13,7 +13,7 @@ typedef struct {
     const char *name;
     pc_input input;
     pc_record record;
-    bool has_warned;
+    bool has_warned_of_ambiguity, has_warned_of_key;
 } visiting;
 
 static bool is_standard_input(const char *path) {
@@ -32,12 +32,19 @@ static pc_status check_path(const char *path, pc_error *err) {
 }
 
 static void warn_of_ambiguity(visiting *v) {
-    if (v->record.rival == PC_ANY_REVISION || v->has_warned) return;
-    v->has_warned = true;
+    if (v->record.findings.rival == PC_ANY_REVISION || v->has_warned_of_ambiguity) return;
+    v->has_warned_of_ambiguity = true;
     pc_print_warning("%s%s%s: ambiguous: read as OTLP %s, though it is also valid as %s, with another meaning; "
                      "--from-revision settles it",
                      v->name, *v->input.place ? ": " : "", v->input.place,
-                     pc_revision_names[v->record.dialect.revision], pc_revision_names[v->record.rival]);
+                     pc_revision_names[v->record.dialect.revision], pc_revision_names[v->record.findings.rival]);
+}
+
+static void warn_of_skipped_key(visiting *v) {
+    if (!*v->record.findings.skipped_key || v->has_warned_of_key) return;
+    v->has_warned_of_key = true;
+    pc_print_warning("%s: %s: skipping JSON keys that no revision of OTLP profiles has, such as \"%s\"", v->name,
+                     v->input.place, v->record.findings.skipped_key);
 }
 
 static pc_status visit_records(visiting *v, pc_error *err) {
@@ -45,6 +52,7 @@ static pc_status visit_records(visiting *v, pc_error *err) {
         PC_TRY(pc_input_next(&v->input, &v->record, err));
         if (!v->record.batch) return PC_OK;
         warn_of_ambiguity(v);
+        warn_of_skipped_key(v);
         PC_TRY(v->visit(v->context, &v->input, &v->record, err));
     }
 }

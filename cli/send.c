@@ -43,8 +43,7 @@ static pc_status send_record(void *context, const pc_input *input, const pc_reco
     s->profiles += record->batch->profiles.count;
     s->samples += samples;
     s->partial_successes += outcome.is_partial;
-    if (*outcome.error.text)
-        pc_print_warning("partial success of request %" PRIu64 ": %s", s->requests, outcome.error.text);
+    if (*outcome.error.text) pc_print_warning("request %" PRIu64 ": %s", s->requests, outcome.error.text);
     return PC_OK;
 }
 

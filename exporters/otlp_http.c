@@ -133,6 +133,8 @@ static void on_result(void *context, const pc_http_result *result) {
         outcome.is_partial = pc_partial_success_decode(result->body, &outcome.error);
     else if (has_type(result, PC_OTLP_JSON_TYPE))
         outcome.is_partial = pc_partial_success_decode_json(result->body, &outcome.error);
+    else if (has_type(result, "text/html")) /* a success by the specification, but more likely a login page */
+        pc_error_set(&outcome.error, "the reply is a web page, so this may be no OTLP endpoint");
     pc_complete(envelope->completion, &outcome);
 }
 

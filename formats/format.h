@@ -4,14 +4,14 @@
 
 #include "base/file.h"
 #include "formats/quantity.h"
-#include "proto/revision.h"
+#include "proto/otlp.h"
 
 /* One part of a file: an OTLP request, or whatever else a format holds one or more of. It owns what it refers to. */
 typedef struct {
     pc_batch *batch;
     pc_blob *request;   /* the OTLP bytes, if they may stand for the batch */
     pc_dialect dialect; /* in which it came */
-    pc_revision rival;  /* see pc_findings */
+    pc_findings findings;
 } pc_record;
 
 void pc_record_clear(pc_record *record);

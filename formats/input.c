@@ -5,6 +5,9 @@ enum { HEAD_BYTES = 256 }; /* enough to tell formats apart, and too few to hold 
 static pc_status reject_content(pc_str head, pc_error *err) {
     if (pc_str_starts_with(head, PC_STR("\xff\xfe")) || pc_str_starts_with(head, PC_STR("\xfe\xff")))
         return pc_fail(err, PC_INVALID, "it is UTF-16 text; save it as UTF-8");
+    if (pc_str_starts_with(pc_str_trim(head), PC_STR("[")))
+        return pc_fail(err, PC_INVALID,
+                       "it looks like a JSON array; give its requests one after another, as jq '.[]' does");
     return pc_fail(err, PC_INVALID, "it is not a profile in any known format");
 }
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
-#include "proto/otlp.h"
+#include "proto/reader.h"
 
 #define BYTE_ORDER_MARK PC_STR("\xef\xbb\xbf")
 
@@ -94,7 +94,7 @@ static pc_status decode(pc_input *input, pc_str request, pc_encoding encoding, p
         return pc_fail(err, PC_INVALID, "it is %s, but not OTLP profiles", encoding == PC_JSON ? "JSON" : "protobuf");
     if (!found.can_pass_on) pc_blob_release(&out->request);
     out->dialect = (pc_dialect){encoding, found.revision};
-    out->rival = found.rival;
+    out->findings = found;
     return PC_OK;
 }
 
@@ -109,10 +109,19 @@ static pc_status torn(const pc_input *input, const char *how, pc_error *err) {
                    input->stream.position, input->record_count, input->record_count == 1 ? "" : "s");
 }
 
+/* Protobuf would merge their dictionaries, and the indices of the second would then name the entries of the first. */
+static bool joins_requests(pc_str bytes) {
+    pc_error ignored;
+    pc_tally dictionaries = pc_reader_tally(pc_reader_of(bytes, &(pc_fault){.err = &ignored}), DICTIONARY_TAG);
+    return dictionaries.count - dictionaries.empties > 1;
+}
+
 static pc_status read_bare(pc_input *input, pc_record *out, pc_error *err) {
     pc_stream *stream = &input->stream;
     PC_TRY(pc_stream_fill(stream, input->options.max_bytes + 1, err));
     if (stream->pending.size > input->options.max_bytes) return too_large(input, err);
+    if (joins_requests(stream->pending))
+        return pc_fail(err, PC_INVALID, "it has several dictionaries, as if files were joined; name them separately");
     if (stream->pending.size) PC_TRY(decode(input, stream->pending, PC_PROTOBUF, out, err));
     pc_stream_skip(stream, stream->pending.size);
     return PC_OK;

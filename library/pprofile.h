@@ -14,7 +14,7 @@
  *   removing and sorting. It ends when its data is
  *     - freed, reclaimed, unmarshalled into, or given to pprofile_move;
  *     - the destination of pprofile_move_and_append from other data;
- *     - copied and then written to.
+ *     - copied and then given to a function that writes, even if that fails.
  *
  * THREADS. Any number of threads may use one pprofile_data through const pointers. A function that takes a plain
  *   pointer needs it to itself. Copies are independent, whatever they share, so each thread can write to its own. */
@@ -414,7 +414,9 @@ typedef struct pprofile_buffer {
 
 /* Writes the data as one request, into a new buffer that is yours to free. JSON is one line, without a line end.
  * Once anything has changed, only the entries that rows use are marshalled, under new ids: what you removed is
- * not in the bytes. Samples keep their order. Before 1.9, equal ones may be merged, which keeps the totals. */
+ * not in the bytes. From 1.9 on, samples stay as they are. Before, equal ones may be merged; and before 1.8, profiles
+ * that differ only in type and values share rows, in the first one's order and with 0 where one has none. Totals stay.
+ */
 pprofile_status pprofile_marshal(const pprofile_data *data, pprofile_encoding encoding, pprofile_revision revision,
                                  pprofile_buffer *out);
 

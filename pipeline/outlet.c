@@ -54,7 +54,8 @@ static pc_status run_route(journey *j, const pc_route *route, pc_parcel *parcel,
 static pc_status run_routes(journey *j, pc_error *err) {
     pc_parcel received;
     pc_status status = pc_parcel_open(&received, &j->envelope, err);
-    if (status == PC_OK && received.envelope.samples) j->findings = received.findings; /* without any, all fit */
+    if (status == PC_OK) j->findings = received.findings;
+    j->envelope.samples = received.envelope.samples;
     PC_EACH (route, j->outlet->routes) {
         if (status != PC_OK || (*route)->signal != received.envelope.signal) continue;
         pc_parcel own = {0};
@@ -103,7 +104,8 @@ static pc_status reserve_all(journey *j, pc_error *err) {
 
 static void hand_over(pc_job *job) {
     journey *j = PC_CONTAINER_OF(job, journey, job);
-    if (j->findings.revision) pc_revision_tally_add(&j->outlet->revisions, j->outlet->owner->id, j->findings);
+    if (j->findings.revision)
+        pc_revision_tally_add(&j->outlet->revisions, j->outlet->owner->id, &j->findings, j->envelope.samples);
     if (j->outcome.status == PC_OK) j->outcome.status = reserve_all(j, &j->outcome.error);
     bool is_taken = j->outcome.status == PC_OK;
     j->answers_to_come = 1 + (is_taken ? j->delivery_count : 0); /* our own comes last, and keeps `j` until then */

@@ -29,12 +29,9 @@ static pc_status read_revision(pc_reading *reading, const pc_option *option, pc_
     if (node->type == PC_NODE_FLOAT) node->type = PC_NODE_STRING;
     const char *text;
     PC_TRY(pc_read_text(reading, node, &text));
-    pc_revision *revision = field;
-    bool may_detect = option->choices == pc_revision_names;
-    if (pc_revision_named(pc_str_of(text), revision) && (*revision != PC_ANY_REVISION || may_detect)) return PC_OK;
-    pc_names names = {0};
-    pc_names_add_all(&names, option->choices);
-    return pc_reject_name(reading, node, "revision", pc_str_of(text), &names);
+    pc_error err;
+    pc_status status = pc_revision_parse(pc_str_of(text), option->choices == pc_revision_names, field, &err);
+    return status == PC_OK ? PC_OK : pc_reject(reading, node, "%s", err.text);
 }
 
 const pc_option_type pc_revision_option = {"name", read_revision};

@@ -2,16 +2,22 @@
 
 #include <inttypes.h>
 
-void pc_revision_tally_add(pc_revision_tally *tally, const char *receiver, pc_findings found) {
-    const char *name = pc_revision_names[found.revision];
-    if (tally->requests[found.revision]++ == 0)
+void pc_revision_tally_add(pc_revision_tally *tally, const char *receiver, const pc_findings *found, uint64_t samples) {
+    if (*found->skipped_key && !tally->has_skipped_key) {
+        pc_log(PC_LOG_WARN, receiver, "Skipping JSON keys that no revision of OTLP profiles has, such as \"%s\"",
+               found->skipped_key);
+        tally->has_skipped_key = true;
+    }
+    if (samples == 0) return;
+    const char *name = pc_revision_names[found->revision];
+    if (tally->requests[found->revision]++ == 0)
         pc_log(PC_LOG_INFO, receiver, "First request in OTLP revision %s", name);
-    if (found.rival == PC_ANY_REVISION) return;
+    if (found->rival == PC_ANY_REVISION) return;
     tally->ambiguous++;
     pc_log_limited(&tally->ambiguity_log, PC_LOG_WARN, receiver,
                    "Read an ambiguous request as OTLP %s, though it is also valid as %s, with another meaning (%" PRIu64
                    " so far). Set `revision` on the receiver to settle it",
-                   name, pc_revision_names[found.rival], tally->ambiguous);
+                   name, pc_revision_names[found->rival], tally->ambiguous);
 }
 
 void pc_revision_tally_log(const pc_revision_tally *tally, const char *receiver) {

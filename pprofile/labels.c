@@ -21,7 +21,7 @@ static uint32_t join(pc_builder *builder, const label *run, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         const pc_attribute *each = &builder->batch->attributes.at[run[i].attribute];
         items[i].value = each->value;
-        if (!joined.unit) joined.unit = each->unit;
+        joined.unit = i == 0 || each->unit == joined.unit ? each->unit : 0;
     }
     return pc_intern_attribute(builder, joined);
 }

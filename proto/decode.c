@@ -12,14 +12,14 @@ static void guess_pools(pc_decoder *d, size_t sample_count, size_t profile_bytes
     d->guesses.values = d->guesses.timestamps = samples * 5 / 4;
 }
 
-/* 1.8 parses as its successors, which would skip its last fields as unknown. Only the current revision can have unknown
- * ones with those numbers. */
-static void skip_unknown(pc_decoder *d, pc_reader *in, uint64_t tag, unsigned known_fields) {
-    bool is_of_1_8 = tag >> 3 == known_fields + 1 && d->revision != PC_REVISION_1_8;
-    if (is_of_1_8 && (d->is_guess || d->revision != PC_CURRENT_REVISION))
-        PC_READER_FAIL(in, "field %u is one of revision 1.8", known_fields + 1);
+/* For a field that only 1.8 has, in another revision. 1.9 would lose it; in 1.10 it may be one of a revision to come.
+ */
+static void skip_field_of_1_8(pc_decoder *d, pc_reader *in, uint64_t tag) {
+    d->seen.fields_of_1_8 = true;
+    if (d->revision == PC_CURRENT_REVISION)
+        pc_read_unknown(in, tag, 0);
     else
-        pc_read_unknown(in, tag, known_fields + (d->revision == PC_REVISION_1_8));
+        PC_READER_FAIL(in, "field %u is one of revision 1.8", (unsigned)(tag >> 3));
 }
 
 static void decode_type(pc_decoder *d, pc_reader in, pc_quantity_type *type, uint32_t *temporality) {
@@ -29,11 +29,13 @@ static void decode_type(pc_decoder *d, pc_reader in, pc_quantity_type *type, uin
             type->type = pc_read_name(d, &in, "type_strindex");
         } else if (tag == VARINT(TYPE_UNIT)) {
             type->unit = pc_read_name(d, &in, "unit_strindex");
-        } else if (tag == VARINT(TYPE_TEMPORALITY_IN_1_8) && d->revision == PC_REVISION_1_8) {
+        } else if (tag >> 3 == TYPE_TEMPORALITY_IN_1_8 && d->revision != PC_REVISION_1_8) {
+            skip_field_of_1_8(d, &in, tag);
+        } else if (tag == VARINT(TYPE_TEMPORALITY_IN_1_8)) {
             *temporality = (uint32_t)pc_read_varint(&in);
             d->seen.fields_of_1_8 = true;
         } else {
-            skip_unknown(d, &in, tag, TYPE_UNIT);
+            pc_read_unknown(&in, tag, TYPE_TEMPORALITY_IN_1_8);
         }
     }
 }
@@ -51,22 +53,13 @@ static void decode_comments(pc_decoder *d, pc_reader in, pc_span *comments) {
     }
 }
 
-enum { COMMENTS = PROFILE_ATTRIBUTES_IN_1_8 + 1 };
-
-/* The tag that a field has in 1.9 and 1.10. The comments of 1.8 get a number of their own, and unknown fields none. */
-static uint64_t renumbered(const pc_decoder *d, uint64_t tag) {
-    uint64_t field = tag >> 3;
-    if (field > PROFILE_ATTRIBUTES_IN_1_8) return 0;
-    if (d->revision != PC_REVISION_1_8 || field < PROFILE_COMMENTS_IN_1_8) return tag;
-    return (field == PROFILE_COMMENTS_IN_1_8 ? COMMENTS : field - 1) << 3 | (tag & 7);
-}
-
-static void decode_profile_field(pc_decoder *d, pc_reader *in, uint64_t tag, profile_draft *draft) {
+/* `tag` is as 1.10 numbers the field, and `tag_as_sent` is for errors. */
+static void decode_profile_field(pc_decoder *d, pc_reader *in, uint64_t tag, uint64_t tag_as_sent,
+                                 profile_draft *draft) {
     pc_profile *profile = &draft->profile;
-    d->seen.fields_of_1_8 |= tag == BYTES(PROFILE_ID_IN_1_8) || tag >> 3 == PROFILE_ATTRIBUTES_IN_1_8;
-    uint64_t current_tag = renumbered(d, tag), field = current_tag >> 3;
-    if (field && field < PROFILE_ATTRIBUTES) pc_decoder_allow_parts(d, ++draft->occurrences[field], tag >> 3);
-    switch (current_tag) {
+    uint64_t field = tag >> 3;
+    if (field < PROFILE_ATTRIBUTES) pc_decoder_allow_parts(d, ++draft->occurrences[field], tag_as_sent >> 3);
+    switch (tag) {
     case BYTES(PROFILE_SAMPLE_TYPE):
         decode_type(d, pc_read_body(in), &profile->sample_type, &draft->extra.temporality);
         break;
@@ -85,9 +78,23 @@ static void decode_profile_field(pc_decoder *d, pc_reader *in, uint64_t tag, pro
     case BYTES(PROFILE_ATTRIBUTES):
         pc_decode_attribute_indices(d, pc_read_varints(in, tag), &profile->attributes);
         break;
-    case VARINT(COMMENTS):
-    case BYTES(COMMENTS): decode_comments(d, pc_read_varints(in, tag), &draft->extra.comments); break;
-    default: skip_unknown(d, in, tag, PROFILE_ATTRIBUTES);
+    default: pc_read_unknown(in, tag_as_sent, PROFILE_ATTRIBUTES_IN_1_8);
+    }
+}
+
+static void decode_field_of_any_numbering(pc_decoder *d, pc_reader *in, uint64_t tag, profile_draft *draft) {
+    uint64_t field = tag >> 3;
+    if (d->revision != PC_REVISION_1_8 && field == PROFILE_ATTRIBUTES_IN_1_8) {
+        skip_field_of_1_8(d, in, tag);
+    } else if (d->revision != PC_REVISION_1_8 || field < PROFILE_COMMENTS_IN_1_8 || field > PROFILE_ATTRIBUTES_IN_1_8) {
+        decode_profile_field(d, in, tag, tag, draft);
+    } else if (field > PROFILE_COMMENTS_IN_1_8) {
+        d->seen.fields_of_1_8 |= field == PROFILE_ID_IN_1_8 || field == PROFILE_ATTRIBUTES_IN_1_8;
+        decode_profile_field(d, in, (field - 1) << 3 | (tag & 7), tag, draft);
+    } else if (tag == BYTES(field) || tag == VARINT(field)) {
+        decode_comments(d, pc_read_varints(in, tag), &draft->extra.comments);
+    } else {
+        pc_read_unknown(in, tag, PROFILE_ATTRIBUTES_IN_1_8);
     }
 }
 
@@ -106,11 +113,12 @@ static void decode_profile(void *context, pc_decoder *d, pc_reader in) {
             sample_count++;
         } else {
             pc_reader field = in;
-            decode_profile_field(d, &field, tag, &draft);
+            decode_field_of_any_numbering(d, &field, tag, &draft);
             in.at = d->fault.status == PC_OK ? field.at : in.end;
         }
     }
     pc_profile *profile = &draft.profile;
+    d->seen.dropped_count |= draft.occurrences[PROFILE_DROPPED] > 0;
     d->seen.payload_without_format |= profile->original_payload.size && !profile->original_format.size;
     if (sample_count && d->fault.status == PC_OK && pc_decoder_allow_empties(d, empty_samples, sizeof(pc_sample))) {
         guess_pools(d, sample_count, profile_bytes);
@@ -120,15 +128,7 @@ static void decode_profile(void *context, pc_decoder *d, pc_reader in) {
     if (!pc_decoder_allocated(d, PC_TABLE_PUSH(&d->batch->profiles, *profile))) PC_TABLE_RELEASE(&profile->samples);
 }
 
-/* The attributes of a profile of 1.9, whatever is wrong with them, are a fine original payload in 1.8. */
-static pc_status check_guess_of_1_8(pc_decoder *d) {
-    if (!d->is_guess || !d->seen.payload_without_format || d->seen.fields_of_1_8) return PC_OK;
-    d->samples_read = 0;
-    return pc_fail(d->fault.err, PC_INVALID, "an original_payload has no format");
-}
-
-static pc_status finish_1_8(pc_decoder *d) {
-    PC_TRY(check_guess_of_1_8(d));
+static pc_status attach_extras(pc_decoder *d) {
     pc_builder builder;
     if (pc_builder_start_in_place(&builder, d->batch, d->fault.err) == PC_OK) pc_extras_attach(&d->extras, &builder);
     pc_status status = pc_builder_status(&builder, d->fault.err);
@@ -146,8 +146,8 @@ pc_status pc_decode_tuned(pc_decoder *d, pc_reader request) {
     pc_decoder_identify_keys(d);
     pc_decode_groups(d, request, decode_profile, NULL);
     PC_TRY(d->fault.status);
-    if (d->is_guess) d->findings.rival = pc_decoder_find_rival(d);
+    if (d->is_guess) PC_TRY(pc_decoder_weigh_guess(d));
     PC_TRY(pc_batch_restore_zero_rows(d->batch, d->fault.err));
     d->findings.can_pass_on = !d->batch->edited;
-    return d->revision == PC_REVISION_1_8 ? finish_1_8(d) : PC_OK;
+    return d->revision == PC_REVISION_1_8 ? attach_extras(d) : PC_OK;
 }

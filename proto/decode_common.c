@@ -51,6 +51,7 @@ static pc_pairs decode_items(pc_decoder *d, pc_reader parent, unsigned field, it
 /* `from` starts at the first of the fields that make up the list. */
 static pc_pairs decode_list(pc_decoder *d, pc_reader from, bool is_map, uint32_t depth) {
     if (depth >= d->max_depth) {
+        pc_decoder_fail_in_all(d);
         pc_fault_set(&d->fault, PC_INVALID, "an attribute value is nested more than %u deep", d->max_depth);
         return (pc_pairs){0};
     }

@@ -8,11 +8,14 @@ typedef struct {
 
 typedef void member_fn(pc_decoder *d, pc_reader in, walk w);
 
-static void decode_members(pc_decoder *d, pc_reader in, unsigned field, const char *name, member_fn *decode, walk w) {
+/* A member without samples is as good as empty, whatever else it says. */
+static void decode_members(pc_decoder *d, pc_reader in, unsigned field, const char *name, size_t row_bytes,
+                           member_fn *decode, walk w) {
     pc_reader member;
     for (size_t i = 0; d->fault.status == PC_OK && pc_read_next_body(&in, BYTES(field), &member); i++) {
-        if (!pc_reader_has_more(&member) && !pc_decoder_allow_empties(d, 1, sizeof(pc_profile))) return;
+        size_t samples_before = d->samples_read;
         decode(d, member, w);
+        if (d->samples_read == samples_before) pc_decoder_allow_empties(d, 1, row_bytes);
         if (PC_FAULT_AT(d, "%s[%zu]", name, i)) return;
     }
 }
@@ -44,7 +47,7 @@ static void decode_scope_profiles(pc_decoder *d, pc_reader in, walk w) {
     scope.schema_url = decode_schema_url(d, in);
     d->scope_bytes = pc_reader_size(&head) + scope.schema_url.size;
     if (pc_decoder_allocated(d, PC_TABLE_PUSH(&d->batch->scopes, scope)))
-        decode_members(d, in, GROUP_MEMBERS, "profiles", decode_profile, w);
+        decode_members(d, in, GROUP_MEMBERS, "profiles", sizeof(pc_profile), decode_profile, w);
 }
 
 static void decode_resource_profiles(pc_decoder *d, pc_reader in, walk w) {
@@ -52,7 +55,7 @@ static void decode_resource_profiles(pc_decoder *d, pc_reader in, walk w) {
     if (PC_FAULT_AT(d, "resource")) return;
     resource.schema_url = decode_schema_url(d, in);
     if (pc_decoder_allocated(d, PC_TABLE_PUSH(&d->batch->resources, resource)))
-        decode_members(d, in, GROUP_MEMBERS, "scope_profiles", decode_scope_profiles, w);
+        decode_members(d, in, GROUP_MEMBERS, "scope_profiles", sizeof(pc_scope), decode_scope_profiles, w);
 }
 
 void pc_decode_groups(pc_decoder *d, pc_reader request, pc_decode_profile_fn *decode, void *context) {
@@ -60,5 +63,6 @@ void pc_decode_groups(pc_decoder *d, pc_reader request, pc_decode_profile_fn *de
         uint64_t tag = pc_read_varint(&in);
         pc_read_unknown(&in, tag, tag == BYTES(DATA_RESOURCES) || tag == BYTES(DATA_DICTIONARY) ? 0 : DATA_DICTIONARY);
     }
-    decode_members(d, request, DATA_RESOURCES, "resource_profiles", decode_resource_profiles, (walk){decode, context});
+    decode_members(d, request, DATA_RESOURCES, "resource_profiles", sizeof(pc_resource), decode_resource_profiles,
+                   (walk){decode, context});
 }

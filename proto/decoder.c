@@ -26,6 +26,10 @@ void pc_decoder_free(pc_decoder *d) {
     pc_free(d->keys);
 }
 
+void pc_decoder_fail_in_all(pc_decoder *d) {
+    d->fails_in_all |= d->fault.status == PC_OK;
+}
+
 /* An empty entry is two bytes on the wire, and up to a hundred times that as a row. Real requests have a few. */
 bool pc_decoder_allow_empties(pc_decoder *d, size_t count, size_t row_bytes) {
     if (count * row_bytes > d->bytes_for_empties) {
@@ -84,7 +88,11 @@ void pc_decode_id(pc_decoder *d, pc_str id, uint8_t *out, size_t size, const cha
 /* Protobuf merges the parts of a message as if they had been sent as one. Joining them is that, in linear time. */
 static pc_reader join_parts(pc_decoder *d, pc_reader parent, uint64_t tag) {
     pc_reader nothing = {parent.end, parent.end, parent.fault};
-    pc_tally parts = pc_reader_tally(parent, tag);
+    pc_tally parts = {0};
+    for (pc_reader rest = parent, part; parts.count <= PC_MOST_PARTS && pc_read_next_body(&rest, tag, &part);
+         parts.count++)
+        parts.bytes += pc_reader_size(&part);
+    if (parts.count > PC_MOST_PARTS) pc_decoder_fail_in_all(d);
     if (!pc_decoder_allow_parts(d, parts.count, tag >> 3)) return nothing;
     uint8_t *joined = PC_ARENA_NEW(&d->batch->store->arena, uint8_t, parts.bytes);
     if (!pc_decoder_allocated(d, joined != NULL)) return nothing;

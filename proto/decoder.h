@@ -20,7 +20,7 @@ typedef struct {
 /* Signs of a revision, noted on the way. */
 typedef struct {
     bool packed_values, links, string_references; /* as 1.10 numbers them */
-    bool fields_of_1_8, payload_without_format;
+    bool fields_of_1_8, dropped_count, payload_without_format;
 } pc_signs;
 
 typedef struct {
@@ -31,6 +31,7 @@ typedef struct {
     uint32_t max_depth;
     pc_findings findings;
     size_t samples_read;
+    bool fails_in_all; /* the fault is in what all revisions share */
 
     pc_str_list strings;     /* the table that references point into; never empty */
     size_t referenced_bytes; /* of the names that attributes and types refer to, counting each use */
@@ -102,6 +103,7 @@ PC_HOT void pc_decode_attribute_indices(pc_decoder *d, pc_reader in, pc_span *sp
 }
 
 /* decoder.c */
+void pc_decoder_fail_in_all(pc_decoder *d); /* call it just before the fault is set */
 bool pc_decoder_allow_empties(pc_decoder *d, size_t count, size_t row_bytes);
 bool pc_decoder_allow_parts(pc_decoder *d, size_t count, uint64_t field);
 void pc_decoder_note_reference(pc_decoder *d, pc_str name);
@@ -126,4 +128,4 @@ pc_status pc_decode_tuned(pc_decoder *d, pc_reader request);
 void pc_decode_dictionary(pc_decoder *d, pc_reader in);
 void pc_decoder_identify_keys(pc_decoder *d);
 void pc_decode_samples(pc_decoder *d, pc_reader in, size_t count, pc_samples *samples);
-pc_revision pc_decoder_find_rival(const pc_decoder *d); /* while indices are still as they were sent */
+pc_status pc_decoder_weigh_guess(pc_decoder *d); /* names any rival; while indices are still as they were sent */

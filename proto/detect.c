@@ -3,6 +3,7 @@
  */
 #include "proto/detect.h"
 
+#include "base/number.h"
 #include "proto/decoder.h"
 #include "proto/fit.h"
 #include "proto/old/old.h"
@@ -17,23 +18,33 @@ typedef struct {
 typedef struct {
     pc_error error;
     size_t samples_read;
+    bool is_final; /* no other revision would fare better */
 } failure;
 
 static size_t count_fitting(pc_str request, pc_revision revision) {
     return pc_count_fitting_fields(pc_revision_schema(revision), request);
 }
 
+/* The newest of those that fit best, or `revision` itself if it is among them. */
+static pc_revision find_better_fit(pc_str request, pc_revision revision) {
+    size_t most = count_fitting(request, revision);
+    for (pc_revision other = PC_CURRENT_REVISION; other >= PC_REVISION_1_3; other--) {
+        size_t fitting = count_fitting(request, other);
+        if (fitting > most) revision = other;
+        most = PC_MAX(most, fitting);
+    }
+    return revision;
+}
+
 /* An older revision may read a broken request as one without samples, by skipping all that it does not know. */
 static pc_status check_empty_guess(pc_str request, pc_revision guess, pc_error *err) {
-    size_t fitting = count_fitting(request, guess);
-    for (pc_revision other = PC_REVISION_1_3; other <= PC_CURRENT_REVISION; other++)
-        if (count_fitting(request, other) > fitting)
-            return pc_fail(err, PC_INVALID, "has fields of revision %s", pc_revision_names[other]);
-    return PC_OK;
+    pc_revision better = find_better_fit(request, guess);
+    return better == guess ? PC_OK : pc_fail(err, PC_INVALID, "has fields of revision %s", pc_revision_names[better]);
 }
 
 static pc_status read_as(reading r, pc_revision revision, bool is_guess, failure *failed) {
     pc_decoder d;
+    failed->is_final = true;
     PC_TRY(pc_decoder_start(&d, r.request, revision, r.max_depth, &failed->error));
     d.is_guess = is_guess;
     pc_reader in = pc_reader_of(r.request->bytes, &d.fault);
@@ -45,6 +56,7 @@ static pc_status read_as(reading r, pc_revision revision, bool is_guess, failure
         *r.findings = d.findings;
     }
     failed->samples_read = d.samples_read;
+    failed->is_final = status != PC_INVALID || d.fails_in_all; /* limits and memory are the same in all */
     pc_decoder_free(&d);
     return status;
 }
@@ -63,20 +75,29 @@ static pc_revision find_closest(pc_str request, const failure *failures) {
     return closest;
 }
 
-/* Limits and memory are the same in every revision, so only a request that is invalid is worth another try. */
-static pc_status detect(reading r, pc_error *err) {
-    failure failures[PC_CURRENT_REVISION + 1], *last = NULL;
-    pc_status status = PC_INVALID;
-    for (pc_revision revision = PC_CURRENT_REVISION; revision >= PC_REVISION_1_3 && status == PC_INVALID; revision--)
-        status = read_as(r, revision, true, last = &failures[revision]);
-    /* What was taken for fields of 1.8 may be those of a revision to come. */
-    if (status == PC_INVALID) status = read_as(r, PC_CURRENT_REVISION, false, last = &failures[PC_CURRENT_REVISION]);
-    if (status == PC_OK) return PC_OK;
-    if (status != PC_INVALID) return pc_fail(err, status, "%s", last->error.text);
+static pc_status pass_on(pc_status status, const failure *failed, pc_error *err) {
+    return status == PC_OK ? PC_OK : pc_fail(err, status, "%s", failed->error.text);
+}
 
+static pc_status detect(reading r, pc_error *err) {
+    failure failures[PC_CURRENT_REVISION + 1];
+    for (pc_revision revision = PC_CURRENT_REVISION; revision >= PC_REVISION_1_3; revision--) {
+        pc_status status = read_as(r, revision, true, &failures[revision]);
+        if (failures[revision].is_final) return pass_on(status, &failures[revision], err);
+    }
     pc_revision closest = find_closest(r.request->bytes, failures);
-    return pc_fail(err, status, "not valid in any revision of OTLP; as %s, the closest: %s", pc_revision_names[closest],
-                   failures[closest].error.text);
+    return pc_fail(err, PC_INVALID, "not valid in any revision of OTLP; as %s, the closest: %s",
+                   pc_revision_names[closest], failures[closest].error.text);
+}
+
+static pc_status read_as_told(reading r, pc_revision revision, pc_error *err) {
+    failure failed;
+    pc_status status = read_as(r, revision, false, &failed);
+    if (failed.is_final) return pass_on(status, &failed, err);
+    pc_revision better = find_better_fit(r.request->bytes, revision);
+    return pc_fail(err, status, "not valid in OTLP %s%s%s: %s", pc_revision_names[revision],
+                   better == revision ? "" : ", and shaped more like ",
+                   better == revision ? "" : pc_revision_names[better], failed.error.text);
 }
 
 pc_status pc_read_protobuf(pc_blob *request, pc_revision revision, uint32_t max_depth, pc_batch **out,
@@ -84,11 +105,5 @@ pc_status pc_read_protobuf(pc_blob *request, pc_revision revision, uint32_t max_
     size_t size = request->bytes.size;
     if (size > INT32_MAX) return pc_fail(err, PC_TOO_LARGE, "%zu bytes are too many for protobuf", size);
     reading r = {request, max_depth, out, findings};
-    if (revision == PC_ANY_REVISION) return detect(r, err);
-
-    failure failed;
-    pc_status status = read_as(r, revision, false, &failed);
-    if (status == PC_INVALID)
-        return pc_fail(err, status, "not valid in OTLP %s: %s", pc_revision_names[revision], failed.error.text);
-    return status == PC_OK ? status : pc_fail(err, status, "%s", failed.error.text);
+    return revision == PC_ANY_REVISION ? detect(r, err) : read_as_told(r, revision, err);
 }

@@ -67,12 +67,13 @@ static void write_type(pc_buf *out, unsigned field, pc_quantity_type type, uint3
     pc_write_end(out, start);
 }
 
-/* The id of 1.8 is written even when there is none, as it has the wrong wire type for later revisions. */
+/* The id of 1.8 and the dropped count of 1.9 share a number but not a wire type, so each is written even if empty. */
 static void write_renumbered_fields(pc_buf *out, const encoder *e, const pc_profile *profile) {
     unsigned shift = e->revision == PC_REVISION_1_8;
     pc_str id = {(const char *)profile->id, pc_is_all_zero(profile->id, sizeof profile->id) ? 0 : sizeof profile->id};
     if (id.size || e->revision == PC_REVISION_1_8) pc_write_bytes_always(out, PROFILE_ID + shift, id);
-    pc_write_number(out, PROFILE_DROPPED + shift, profile->dropped_attributes);
+    if (profile->dropped_attributes || e->revision == PC_REVISION_1_9)
+        pc_write_number_always(out, PROFILE_DROPPED + shift, profile->dropped_attributes);
     pc_write_bytes(out, PROFILE_ORIGINAL_FORMAT + shift, profile->original_format);
     pc_write_bytes(out, PROFILE_ORIGINAL_PAYLOAD + shift, profile->original_payload);
     pc_encode_indices(out, PROFILE_ATTRIBUTES + shift, pc_attributes_in(e->batch, profile->attributes));

@@ -10,12 +10,13 @@
 static pc_status read_json(pc_str text, pc_revision revision, uint32_t max_depth, pc_batch **out, pc_findings *findings,
                            pc_error *err) {
     pc_buf bytes = {0};
-    bool is_portable = false;
-    pc_status status = pc_json_to_protobuf(text, &revision, max_depth, &bytes, &is_portable, err);
+    pc_findings in_protobuf;
+    pc_status status = pc_json_to_protobuf(text, revision, max_depth, &bytes, findings, err);
     pc_blob *request = status == PC_OK ? pc_blob_take(&bytes) : NULL;
     if (status == PC_OK)
-        status = request ? pc_read_protobuf(request, revision, max_depth, out, findings, err) : pc_fail_nomem(err);
-    if (status == PC_OK) findings->can_pass_on &= is_portable;
+        status = request ? pc_read_protobuf(request, findings->revision, max_depth, out, &in_protobuf, err)
+                         : pc_fail_nomem(err);
+    if (status == PC_OK) findings->can_pass_on &= in_protobuf.can_pass_on;
     pc_blob_release(&request);
     pc_buf_free(&bytes);
     return status;

@@ -9,8 +9,9 @@ enum { PC_USUAL_MAX_DEPTH = 32 };
 /* What reading a request showed. */
 typedef struct {
     pc_revision revision;
-    pc_revision rival; /* an older revision that it is as valid in, with another meaning; else PC_ANY_REVISION */
-    bool can_pass_on;  /* nothing needed repair, so that its bytes may stand for the batch */
+    pc_revision rival;    /* an older revision that it is as valid in, with another meaning; else PC_ANY_REVISION */
+    bool can_pass_on;     /* nothing needed repair, so that its bytes may stand for the batch */
+    char skipped_key[64]; /* the start of the first JSON key that no revision knows, or "" */
 } pc_findings;
 
 /* Checks all that pprofile/batch.h promises, and that no sample repeats an attribute key. Attribute values may nest

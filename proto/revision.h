@@ -2,6 +2,7 @@
  * opentelemetry-proto that brought it; docs/revisions.md says how they differ. Threads: any. */
 #pragma once
 
+#include "base/status.h"
 #include "base/str.h"
 
 /* From the oldest to the newest. Without a choice, a reader detects the revision and a writer takes the current one. */
@@ -34,8 +35,8 @@ typedef struct {
 
 extern const char *const pc_revision_names[]; /* "auto", and on in the order of the enum, then NULL */
 
-/* Also knows 1.11, which is 1.10 under a later name. */
-bool pc_revision_named(pc_str name, pc_revision *out);
+/* Also knows 1.11, which is 1.10 under a later name. `auto` is an error unless `may_detect`. */
+pc_status pc_revision_parse(pc_str name, bool may_detect, pc_revision *out, pc_error *err);
 
 /* Of its ProfilesData. */
 const struct ProtobufCMessageDescriptor *pc_revision_schema(pc_revision revision);

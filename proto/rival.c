@@ -12,11 +12,13 @@ static verdict samples_before_1_10(const pc_decoder *d) {
     bool differs = d->seen.links;
     PC_EACH (profile, batch->profiles) {
         PC_EACH (sample, profile->samples) {
-            uint32_t values = sample->attributes.count, timestamps = sample->timestamps.count;
-            uint32_t link = sample->values.count ? (uint32_t)batch->values.at[pc_span_end(sample->values) - 1] : 0;
-            bool has_shape = values && timestamps ? values == timestamps : values || timestamps;
-            if (!has_shape || sample->link >= batch->attributes.count || link >= batch->links.count) return INVALID;
-            differs |= values || sample->values.count;
+            uint32_t old_values = sample->attributes.count, old_attribute = sample->link,
+                     events = sample->timestamps.count;
+            uint32_t old_link = sample->values.count ? (uint32_t)batch->values.at[pc_span_end(sample->values) - 1] : 0;
+            bool has_shape = old_values && events ? old_values == events : old_values || events;
+            if (!has_shape || old_attribute >= batch->attributes.count || old_link >= batch->links.count)
+                return INVALID;
+            differs |= old_values || sample->values.count;
         }
     }
     return differs ? DIFFERENT : SAME;
@@ -31,22 +33,39 @@ static bool reads_as_comments(const pc_batch *batch, const pc_profile *profile) 
     return fault.status == PC_OK;
 }
 
-/* In 1.8 the id is comments, the original payload its format, and the attributes the payload, which OTLP allows only
- * together with a format. The other two fields that moved have the wrong wire type. */
-static verdict profiles_in_1_8(const pc_batch *batch) {
+/* In 1.8 the id is comments, the original payload is its format, and the attributes are the payload, which OTLP allows
+ * only with a format. The other two fields that moved have the wrong wire type. */
+static verdict profiles_in_1_8(const pc_decoder *d) {
+    if (d->seen.dropped_count) return INVALID;
     bool differs = false;
-    PC_EACH (profile, batch->profiles) {
-        bool has_format = profile->original_payload.size > 0, has_payload = profile->attributes.count > 0;
-        if (profile->dropped_attributes || profile->original_format.size || has_format != has_payload) return INVALID;
-        if (!reads_as_comments(batch, profile)) return INVALID;
-        differs |= has_payload || !pc_is_all_zero(profile->id, sizeof profile->id);
+    PC_EACH (profile, d->batch->profiles) {
+        bool has_format_in_1_8 = profile->original_payload.size > 0, has_payload_in_1_8 = profile->attributes.count > 0;
+        if (profile->original_format.size || (has_payload_in_1_8 && !has_format_in_1_8)) return INVALID;
+        if (!reads_as_comments(d->batch, profile)) return INVALID;
+        differs |= has_format_in_1_8 || !pc_is_all_zero(profile->id, sizeof profile->id);
     }
     return differs ? DIFFERENT : SAME;
 }
 
-pc_revision pc_decoder_find_rival(const pc_decoder *d) {
-    if (d->revision < PC_REVISION_1_9) return PC_ANY_REVISION;
+/* The attributes of a profile of 1.9, whatever is wrong with them, are a fine original payload in 1.8. */
+static pc_status weigh_guess_of_1_8(pc_decoder *d) {
+    if (!d->seen.payload_without_format || d->seen.fields_of_1_8) return PC_OK;
+    d->samples_read = 0;
+    return pc_fail(d->fault.err, PC_INVALID, "an original_payload has no format");
+}
+
+pc_status pc_decoder_weigh_guess(pc_decoder *d) {
+    if (d->revision == PC_REVISION_1_8) return weigh_guess_of_1_8(d);
     verdict samples = d->revision == PC_REVISION_1_9 ? SAME : samples_before_1_10(d);
-    if (samples == DIFFERENT) return PC_REVISION_1_9;
-    return samples == SAME && profiles_in_1_8(d->batch) == DIFFERENT ? PC_REVISION_1_8 : PC_ANY_REVISION;
+    if (samples == INVALID) return PC_OK;
+    verdict profiles = profiles_in_1_8(d);
+    if (d->seen.fields_of_1_8 && profiles != INVALID) {
+        d->samples_read = 0;
+        return pc_fail(d->fault.err, PC_INVALID, "has fields of revision 1.8");
+    }
+    if (samples == DIFFERENT)
+        d->findings.rival = PC_REVISION_1_9;
+    else if (profiles == DIFFERENT)
+        d->findings.rival = PC_REVISION_1_8;
+    return PC_OK;
 }

@@ -41,7 +41,7 @@ static const pc_option options[] = {
      .preset = "json", .doc = "A record for each request, or a report of all data so far: see [files](files.md)."},
     /* Without a preset, so that a report can tell whether it was given. */
     {PC_FIELD_AS(pc_file_config, revision, &pc_revision_option), .choices = pc_revision_names + PC_REVISION_1_3,
-     .doc = "For records: that of [OTLP](revisions.md), if not the current one."},
+     .doc = "For records: that of [OTLP](revisions.md). Without it, 1.10."},
     {PC_FIELD_AS(pc_file_config, compression, &pc_compression_option), .choices = PC_NAMES("zstd", "none", ""),
      .doc = "For records. Each is compressed on its own, so the file is not a `.zst` stream."},
     {PC_SECTION(pc_file_config, compression_params, params_schema)},

@@ -29,29 +29,30 @@ static pc_status choose_revision(const pc_json_document *document, pc_revision *
     return PC_OK;
 }
 
-static pc_status read_request(const pc_json_document *document, pc_revision *revision, pc_buf *out, bool *is_portable,
-                              pc_error *err) {
+static pc_status read_request(const pc_json_document *document, pc_buf *out, pc_findings *findings, pc_error *err) {
+    pc_revision *revision = &findings->revision;
     bool is_fixed = *revision != PC_ANY_REVISION;
     *revision = pc_revision_or_current(*revision);
     size_t start = out->size;
     pc_error ignored; /* a fault of the request's own comes up again below */
     pc_status status =
-        pc_json_read(document, request_of(*revision), PC_JSON_REFUSE_FOREIGN_KEYS, out, is_portable, &ignored);
+        pc_json_read(document, request_of(*revision), PC_JSON_REFUSE_FOREIGN_KEYS, out, findings, &ignored);
     if (status != PC_INVALID) return status == PC_OK ? PC_OK : pc_fail_nomem(err);
 
     out->size = start;
     PC_TRY(choose_revision(document, revision, is_fixed, err));
-    status = pc_json_read(document, request_of(*revision), PC_JSON_REFUSE_FOREIGN_DATA, out, is_portable, err);
+    status = pc_json_read(document, request_of(*revision), PC_JSON_REFUSE_FOREIGN_DATA, out, findings, err);
     if (status != PC_INVALID || is_fixed || *revision == PC_CURRENT_REVISION) return status;
     return pc_wrap(err, status, "as OTLP %s", pc_revision_names[*revision]);
 }
 
-pc_status pc_json_to_protobuf(pc_str text, pc_revision *revision, uint32_t max_depth, pc_buf *out, bool *is_portable,
+pc_status pc_json_to_protobuf(pc_str text, pc_revision revision, uint32_t max_depth, pc_buf *out, pc_findings *findings,
                               pc_error *err) {
+    *findings = (pc_findings){.revision = revision};
     pc_json_document document;
     pc_status status = pc_json_open(&document, text, levels_for(max_depth), err);
-    if (status == PC_OK) status = read_request(&document, revision, out, is_portable, err);
-    *is_portable = status == PC_OK && *is_portable && pc_json_is_plain_line(&document);
+    if (status == PC_OK) status = read_request(&document, out, findings, err);
+    findings->can_pass_on = status == PC_OK && findings->can_pass_on && pc_json_is_plain_line(&document);
     pc_json_close(&document);
     return status;
 }
@@ -60,7 +61,8 @@ pc_status pc_json_reply_to_protobuf(pc_str text, const ProtobufCMessageDescripto
     pc_json_document document;
     pc_status status = pc_json_open(&document, text, LEVELS_ABOVE_VALUES, err);
     if (status == PC_OK)
-        status = pc_json_read(&document, pc_json_message_of(type), PC_JSON_REFUSE_FOREIGN_DATA, out, &(bool){0}, err);
+        status =
+            pc_json_read(&document, pc_json_message_of(type), PC_JSON_REFUSE_FOREIGN_DATA, out, &(pc_findings){0}, err);
     pc_json_close(&document);
     return status;
 }

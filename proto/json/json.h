@@ -5,17 +5,17 @@
 #include <stdint.h>
 
 #include "base/buf.h"
-#include "proto/revision.h"
+#include "proto/otlp.h"
 
-/* *revision is a fixed one or PC_ANY_REVISION, and becomes the one used. 1.9 is detected as 1.10, which is the same in
- * JSON. An error under a detected older revision names it. Keys that no revision knows are skipped, and data under
- * the key of another revision is an error.
+/* `revision` is a fixed one or PC_ANY_REVISION. 1.9 is detected as 1.10, which is the same in JSON. An error under a
+ * detected older revision names it. Keys that no revision knows are skipped, and data under the key of another
+ * revision is an error.
  *
  * This checks the JSON alone. Indices, lengths of ids, bad UTF-8 and the exact `max_depth` of attribute values are left
  * to the protobuf decoder.
  *
- * *is_portable says that the very bytes of `text` suit any peer of that revision, and make one line of a file. */
-pc_status pc_json_to_protobuf(pc_str text, pc_revision *revision, uint32_t max_depth, pc_buf *out, bool *is_portable,
+ * `can_pass_on` says here that the very bytes of `text` suit any peer of that revision, and make one line of a file. */
+pc_status pc_json_to_protobuf(pc_str text, pc_revision revision, uint32_t max_depth, pc_buf *out, pc_findings *findings,
                               pc_error *err);
 
 /* `message` is our own encoder's output. One line, no line end. */

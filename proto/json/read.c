@@ -1,5 +1,7 @@
 #include "proto/json/read.h"
 
+#include <stdio.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "proto/json/scalar.h"
@@ -29,6 +31,7 @@ typedef struct {
     frame *frames, *top; /* `top` is NULL outside the root */
     skipped_value skipped;
     pc_json_output output;
+    pc_findings *findings;
     pc_error *err;
 } reader;
 
@@ -89,6 +92,8 @@ static pc_status refuse_foreigner(const reader *self) {
 static pc_status start_skipping(reader *self, pc_str key) {
     self->output.is_portable = false;
     self->skipped = (skipped_value){.foreigner = pc_json_foreigner_named(self->top->type, key)};
+    if (!self->skipped.foreigner.field && !*self->findings->skipped_key)
+        snprintf(self->findings->skipped_key, sizeof self->findings->skipped_key, "%.*s", PC_STR_ARG(key));
     bool must_stop = self->skipped.foreigner.field && self->strictness == PC_JSON_REFUSE_FOREIGN_KEYS;
     return must_stop ? refuse_foreigner(self) : PC_OK;
 }
@@ -175,12 +180,14 @@ static pc_status on_end(void *context) {
 }
 
 pc_status pc_json_read(const pc_json_document *document, const pc_json_message *type, pc_json_strictness strictness,
-                       pc_buf *out, bool *is_portable, pc_error *err) {
-    reader self = {.root = type, .strictness = strictness, .output = {out, .is_portable = true}, .err = err};
+                       pc_buf *out, pc_findings *findings, pc_error *err) {
+    *findings->skipped_key = '\0';
+    reader self = {
+        .root = type, .strictness = strictness, .output = {out, .is_portable = true}, .findings = findings, .err = err};
     self.frames = pc_alloc(document->max_levels * sizeof(frame));
     if (!self.frames) return pc_fail_nomem(err);
     pc_status status = pc_json_parse(document, &(pc_json_handler){on_key, on_value, on_end}, &self, err);
     pc_free(self.frames);
-    *is_portable = self.output.is_portable;
+    findings->can_pass_on = self.output.is_portable;
     return out->failed ? pc_fail_nomem(err) : status;
 }

@@ -28,7 +28,8 @@ static void note(pc_decoder *d, pc_occurrences *field, pc_reader *in, uint64_t t
     field->count++;
     if (schema->label == PROTOBUF_C_LABEL_REPEATED) {
         bool has_rows = schema->type == PROTOBUF_C_TYPE_MESSAGE || schema->type == PROTOBUF_C_TYPE_BYTES;
-        if (has_rows && field->last == 0) pc_decoder_allow_empties(d, 1, sizeof(pc_line));
+        if (has_rows && field->last == 0 && field->count > 1) /* the first may stand for none */
+            pc_decoder_allow_empties(d, 1, sizeof(pc_line));
     } else if (field->count > 1) {
         d->batch->edited = true; /* what is overruled goes unchecked, so must go */
         pc_decoder_allow_parts(d, field->count, schema->id);

@@ -115,13 +115,23 @@ static void read_times(const pc_message *head, const pc_message *profile, pc_pro
     if (out->duration_ns == 0 && end > start) out->duration_ns = end - start;
 }
 
+/* Early agents sent a short word as the id. It is filled up with zeros. */
+static void read_id(pc_decoder *d, pc_str id, pc_profile *out) {
+    if (d->revision == PC_REVISION_1_3 && id.size && id.size < sizeof out->id) {
+        memcpy(out->id, id.at, id.size);
+        d->batch->edited = true;
+    } else {
+        pc_decode_id(d, id, out->id, sizeof out->id, "profile_id");
+    }
+}
+
 /* All that the columns share. */
 static pc_profile read_head(pc_old_reader *r, const pc_message *head, const pc_message *profile) {
     pc_profile out = {.period = (int64_t)pc_message_number(profile, OLD_PROFILE_PERIOD),
                       .dropped_attributes = (uint32_t)pc_message_number(head, OLD_HEAD_DROPPED),
                       .original_format = pc_decode_text(r->decoder, pc_message_bytes(head, OLD_HEAD_ORIGINAL_FORMAT)),
                       .original_payload = pc_message_bytes(head, OLD_HEAD_ORIGINAL_PAYLOAD)};
-    pc_decode_id(r->decoder, pc_message_bytes(head, OLD_HEAD_ID), out.id, sizeof out.id, "profile_id");
+    read_id(r->decoder, pc_message_bytes(head, OLD_HEAD_ID), &out);
     read_times(head, profile, &out);
     pc_message period_type;
     pc_message_open_field(&period_type, profile, OLD_PROFILE_PERIOD_TYPE);
@@ -154,6 +164,7 @@ static void read_profile(reading *g, const pc_message *head, const pc_message *p
     if (!pc_old_is_well(r)) return;
     enter_scope(g, read_default_type(g, profile));
     pc_old_read_samples(r, profile, g->columns.count);
+    if (r->rows.count == 0) pc_decoder_allow_empties(r->decoder, g->columns.count - 1, sizeof shared);
     for (uint32_t i = 0; i < g->columns.count && pc_old_is_well(r); i++) add_column(g, shared, i);
 }
 

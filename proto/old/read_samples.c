@@ -165,14 +165,15 @@ static bool weighs_events(const pc_old_reader *r, uint32_t column, uint32_t colu
 
 pc_samples pc_old_column(pc_old_reader *r, uint32_t column, uint32_t columns) {
     pc_samples samples = {0};
+    if (r->rows.count == 0 || !pc_old_check(r, PC_TABLE_RESERVE(&samples, r->rows.count))) return samples;
     bool has_weights = weighs_events(r, column, columns);
     PC_EACH (row, r->rows) {
         pc_sample sample = *row;
         uint32_t events = row->timestamps.count;
-        size_t bytes = sizeof sample + row->attributes.count * sizeof(uint32_t) + 2 * sizeof(int64_t) * events;
+        size_t bytes = sizeof sample + row->attributes.count + sizeof(int64_t) * events;
         if (!pc_old_unfold(r, bytes)) break;
         sample.values = events && !has_weights ? (pc_span){0} : add_values(r, cell_of(r, row, column, columns), events);
-        pc_old_check(r, PC_TABLE_PUSH(&samples, sample));
+        samples.writable[samples.count++] = sample;
     }
     return samples;
 }

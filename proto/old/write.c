@@ -85,14 +85,11 @@ static void write_body(pc_old_writer *w, pc_buf *out, pc_span columns) {
     write_type(w, out, OLD_PROFILE_PERIOD_TYPE, first->period_type, 0);
     pc_old_write_number(w, out, OLD_PROFILE_PERIOD, (uint64_t)first->period);
     write_comments(w, out, pc_extra_comments(w->extras, columns.start));
-    pc_old_write_retired(w, out, PC_OLD_PROFILE, first->attributes);
-    if (pc_old_wire(w, OLD_HEAD_ATTRIBUTES)) pc_old_write_attributes(w, out, OLD_HEAD_ATTRIBUTES);
 }
 
-/* After the body, which leaves the profile's attributes in the writer. */
-static void write_head(pc_old_writer *w, pc_buf *out, const pc_profile *profile) {
+static void write_head(pc_old_writer *w, pc_buf *out, const pc_profile *profile, pc_index_list attributes) {
     if (pc_old_wire(w, OLD_HEAD_PAIRS))
-        PC_EACH (attribute, w->attributes)
+        PC_EACH (attribute, attributes)
             pc_encode_pair(out, pc_old_wire(w, OLD_HEAD_PAIRS), pc_attribute_key(w->batch, *attribute),
                            &w->batch->attributes.at[*attribute].value);
     if (!pc_is_all_zero(profile->id, sizeof profile->id))
@@ -114,9 +111,12 @@ static bool write_profile(pc_old_writer *w, pc_buf *out, pc_span columns, uint32
     if (has_tables) pc_old_open_tables(w);
     bool says_default = write_default_type(w, out, columns, default_type);
     write_body(w, out, columns);
+    const pc_profile *first = &w->batch->profiles.at[columns.start];
+    pc_index_list attributes = pc_old_write_retired(w, out, PC_OLD_PROFILE, first->attributes);
+    if (pc_old_wire(w, OLD_HEAD_ATTRIBUTES)) pc_old_write_attributes(w, out, OLD_HEAD_ATTRIBUTES, attributes);
     if (has_tables) pc_old_close_tables(w, out);
     if (has_container) pc_write_end(out, contained);
-    write_head(w, out, &w->batch->profiles.at[columns.start]);
+    write_head(w, out, first, attributes);
     pc_write_end(out, start);
     return says_default;
 }

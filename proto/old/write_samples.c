@@ -75,8 +75,8 @@ static void describe(joining *j, const pc_sample *sample) {
     j->identity.size = 0;
     write_slice(j, &j->identity, sample->stack);
     pc_old_write_link(j->writer, &j->identity, sample->link);
-    pc_old_write_retired(j->writer, &j->identity, PC_OLD_SAMPLE, sample->attributes);
-    pc_old_write_attributes(j->writer, &j->identity, OLD_SAMPLE_ATTRIBUTES);
+    pc_index_list attributes = pc_old_write_retired(j->writer, &j->identity, PC_OLD_SAMPLE, sample->attributes);
+    pc_old_write_attributes(j->writer, &j->identity, OLD_SAMPLE_ATTRIBUTES, attributes);
     j->writer->failed |= j->identity.failed;
 }
 

@@ -55,7 +55,7 @@ static void write_attribute(pc_old_writer *w, pc_buf *out, unsigned field, uint3
 }
 
 /* Of two attributes with one key, the second stays an attribute. */
-void pc_old_write_retired(pc_old_writer *w, pc_buf *out, pc_old_owner owner, pc_span attributes) {
+pc_index_list pc_old_write_retired(pc_old_writer *w, pc_buf *out, pc_old_owner owner, pc_span attributes) {
     bool is_written[PC_RETIRED_COUNT] = {false};
     pc_index_list all = pc_attributes_in(w->batch, attributes);
     w->attributes.count = 0;
@@ -70,12 +70,14 @@ void pc_old_write_retired(pc_old_writer *w, pc_buf *out, pc_old_owner owner, pc_
             w->failed |= !PC_TABLE_PUSH(&w->attributes, *attribute);
         }
     }
+    return PC_ALL_ROWS(pc_index_list, w->attributes);
 }
 
-void pc_old_write_attributes(pc_old_writer *w, pc_buf *out, pc_old_field field) {
-    for (uint32_t i = 0; i < w->attributes.count; i++)
-        w->attributes.writable[i] = index_of(w, OLD_ATTRIBUTES, write_attribute, w->attributes.at[i]);
-    pc_encode_indices(out, pc_old_wire(w, field), PC_ALL_ROWS(pc_index_list, w->attributes));
+void pc_old_write_attributes(pc_old_writer *w, pc_buf *out, pc_old_field field, pc_index_list attributes) {
+    if (attributes.count == 0) return;
+    size_t start = pc_write_start(out, pc_old_wire(w, field));
+    PC_EACH (attribute, attributes) pc_write_item(out, index_of(w, OLD_ATTRIBUTES, write_attribute, *attribute));
+    pc_write_end(out, start);
 }
 
 /* A mapping or a link. From 1.4 on, none is an absent field, and index 0 a real entry. */
@@ -112,8 +114,8 @@ static void write_mapping(pc_old_writer *w, pc_buf *out, unsigned field, uint32_
     pc_old_write_number(w, out, OLD_MAPPING_LIMIT, mapping->memory_limit);
     pc_old_write_number(w, out, OLD_MAPPING_OFFSET, mapping->file_offset);
     pc_old_write_number(w, out, OLD_MAPPING_FILENAME, pc_old_string(w, mapping->filename));
-    pc_old_write_retired(w, out, PC_OLD_MAPPING, mapping->attributes);
-    pc_old_write_attributes(w, out, OLD_MAPPING_ATTRIBUTES);
+    pc_index_list attributes = pc_old_write_retired(w, out, PC_OLD_MAPPING, mapping->attributes);
+    pc_old_write_attributes(w, out, OLD_MAPPING_ATTRIBUTES, attributes);
     pc_write_end(out, start);
 }
 
@@ -133,8 +135,8 @@ static void write_location(pc_old_writer *w, pc_buf *out, unsigned field, uint32
     write_optional(w, out, OLD_LOCATION_MAPPING, OLD_MAPPINGS, write_mapping, location->mapping);
     pc_old_write_number(w, out, OLD_LOCATION_ADDRESS, location->address);
     PC_EACH (line, lines) write_line(w, out, line);
-    pc_old_write_retired(w, out, PC_OLD_LOCATION, location->attributes);
-    pc_old_write_attributes(w, out, OLD_LOCATION_ATTRIBUTES);
+    pc_index_list attributes = pc_old_write_retired(w, out, PC_OLD_LOCATION, location->attributes);
+    pc_old_write_attributes(w, out, OLD_LOCATION_ATTRIBUTES, attributes);
     pc_write_end(out, start);
 }
 

@@ -55,10 +55,10 @@ uint32_t pc_old_string(pc_old_writer *w, uint32_t string);
 uint32_t pc_old_location(pc_old_writer *w, uint32_t location);
 void pc_old_write_link(pc_old_writer *w, pc_buf *out, uint32_t link);
 
-/* The first writes the attributes that are fields of `owner` in this revision, and leaves the others in
- * `w->attributes`. The second writes those as indices. */
-void pc_old_write_retired(pc_old_writer *w, pc_buf *out, pc_old_owner owner, pc_span attributes);
-void pc_old_write_attributes(pc_old_writer *w, pc_buf *out, pc_old_field field);
+/* Writes the attributes that are fields of `owner` in this revision. It returns the others, which last until its next
+ * call; that of a location or a mapping comes with the first reference to one. */
+pc_index_list pc_old_write_retired(pc_old_writer *w, pc_buf *out, pc_old_owner owner, pc_span attributes);
+void pc_old_write_attributes(pc_old_writer *w, pc_buf *out, pc_old_field field, pc_index_list attributes);
 
 /* write_samples.c; `columns` are neighbouring profiles of the batch. */
 bool pc_old_have_same_events(const pc_batch *batch, const pc_profile *a, const pc_profile *b);

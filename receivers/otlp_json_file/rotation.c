@@ -6,12 +6,14 @@
 
 /* For the original to be truncated or removed: after the copy's last change, and in all. Else both files count. */
 enum { PATIENCE_MS = 3000, UTMOST_PATIENCE_MS = 60000 };
+enum { LEAST_GAP_MS = 250 };
 
 static pc_status leave_ghost(pc_watch *watch, const pc_tail *tail, pc_error *err) {
     pc_tail *ghost = pc_tail_add(watch, tail->path, tail->device, tail->inode);
     if (!ghost) return pc_fail_nomem(err);
     ghost->cursor.trail = tail->cursor.trail;
     ghost->presence = PC_TAIL_GHOST;
+    pc_tail_expect_copies(watch, ghost);
     ghost->left_ms = pc_cursor_clock_ms();
     return PC_OK;
 }
@@ -28,9 +30,15 @@ pc_status pc_tail_recover(pc_watch *watch, pc_tail *tail, pc_error *err) {
     return PC_OK;
 }
 
+/* Polls that follow each other closely may all miss a file that is being renamed, so time has to pass as well. */
+static bool came_too_late(const pc_tail *copy, const pc_tail *original) {
+    return copy->found_in_poll > original->copied_until_poll && copy->fresh_ms > original->left_ms + LEAST_GAP_MS;
+}
+
 static bool may_be_original(const pc_tail *other, const pc_tail *copy, pc_mark first) {
     if (other->device == copy->device && other->inode == copy->inode) return false;
     if (other->presence == PC_TAIL_ELSEWHERE) return false;
+    if (came_too_late(copy, other)) return false;
     if (other->cursor.trail.count) return pc_mark_equal(other->cursor.trail.at[0], first);
     return other->state == PC_TAIL_BUSY && pc_mark_equal(other->line_out, first);
 }
@@ -47,6 +55,13 @@ static pc_status wait_for_truncation(const pc_tail *original, const pc_tail *cop
     return pc_fail(err, PC_RETRY, "it may be a copy");
 }
 
+/* Under any name. */
+static bool still_exists(const pc_tail *tail) {
+    struct stat status;
+    return tail->presence == PC_TAIL_MATCHED ||
+           (tail->cursor.fd >= 0 && fstat(tail->cursor.fd, &status) == 0 && status.st_nlink > 0);
+}
+
 static uint64_t bytes_read(const pc_tail *tail) {
     return pc_trail_last(&tail->cursor.trail).end;
 }
@@ -57,7 +72,7 @@ pc_status pc_tail_take_over(pc_watch *watch, pc_tail *tail, pc_mark first, pc_er
     PC_EACH (each, watch->tails) {
         const pc_tail *other = *each;
         if (!may_be_original(other, tail, first)) continue;
-        if (other->presence == PC_TAIL_MATCHED && tail->presence == PC_TAIL_MATCHED)
+        if (still_exists(other) && still_exists(tail))
             PC_TRY(wait_for_truncation(other, tail, first, err));
         else if (other->state != PC_TAIL_IDLE && bytes_read(other) < tail->cursor.size)
             return pc_fail(err, PC_RETRY, "its original is still being read");
@@ -66,6 +81,7 @@ pc_status pc_tail_take_over(pc_watch *watch, pc_tail *tail, pc_mark first, pc_er
     }
     if (!original) return PC_OK;
     PC_TRY(pc_cursor_resume(&tail->cursor, original->cursor.trail, err));
+    if (tail->cursor.trail.count == 0) return pc_fail(err, PC_RETRY, "it was truncated since `first` was read");
     pc_log_limited(&watch->rotation_log, PC_LOG_INFO, watch->id,
                    "%s starts with what was read from %s; reading on from byte %" PRIu64, tail->path, original->path,
                    tail->cursor.start);

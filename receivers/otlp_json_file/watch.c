@@ -66,6 +66,7 @@ static pc_tail *adopt(pc_watch *watch, const char *path, const struct stat *stat
         return NULL;
     }
     index_row(watch, watch->tails.count - 1);
+    tail->found_in_poll = watch->polls;
     if (skips) tail->old_bytes = (uint64_t)status->st_size;
     if (!is_first_poll || status->st_size == 0) tail->fresh_ms = pc_cursor_clock_ms();
     return tail;
@@ -93,25 +94,28 @@ static void visit(void *context, const char *path, const struct stat *status) {
     if (!tail) tail = adopt(watch, path, status);
     if (!tail || tail->matched_in_poll == watch->polls) return;
     tail->matched_in_poll = watch->polls;
+    pc_tail_expect_copies(watch, tail);
     if (tail->presence != PC_TAIL_MATCHED) wake(tail);
     tail->presence = PC_TAIL_MATCHED;
     rename_tail(tail, path);
     if (pc_cursor_notice(&tail->cursor, status)) wake(tail);
 }
 
-/* Up to when all that has appeared is known to be a copy or not. */
-static uint64_t decided_until_ms(const pc_watch *watch) {
-    uint64_t until_ms = pc_cursor_clock_ms();
+/* Since when some file that has appeared is not known to be a copy or not; UINT64_MAX if there is none. */
+static uint64_t undecided_since_ms(const pc_watch *watch) {
+    uint64_t since_ms = UINT64_MAX;
     PC_EACH (each, watch->tails) {
         const pc_tail *tail = *each;
         if (pc_tail_may_be_copy(tail) && tail->state != PC_TAIL_IDLE && tail->cursor.fd >= 0)
-            until_ms = PC_MIN(until_ms, tail->fresh_ms);
+            since_ms = PC_MIN(since_ms, tail->fresh_ms);
     }
-    return until_ms;
+    return since_ms;
 }
 
 /* Looks at a file that no longer matches, and says whether it is worth keeping. */
-static bool follow_unmatched(const pc_watch *watch, pc_tail *tail, uint64_t decided_ms) {
+static bool follow_unmatched(const pc_watch *watch, pc_tail *tail, uint64_t undecided_ms) {
+    /* A copy that is still undecided may itself be copied, and it is from here that both would go on. */
+    if (undecided_ms != UINT64_MAX && tail->copied_until_poll >= watch->polls) pc_tail_expect_copies(watch, tail);
     if (tail->presence == PC_TAIL_MATCHED) {
         tail->presence = PC_TAIL_LEAVING;
         tail->left_ms = pc_cursor_clock_ms();
@@ -120,6 +124,7 @@ static bool follow_unmatched(const pc_watch *watch, pc_tail *tail, uint64_t deci
     bool is_open = tail->cursor.fd >= 0 && fstat(tail->cursor.fd, &status) == 0;
     if (is_open && pc_cursor_notice(&tail->cursor, &status)) wake(tail);
     if (!is_open && tail->state == PC_TAIL_WAITING) tail->state = PC_TAIL_IDLE;
+    uint64_t decided_ms = PC_MIN(undecided_ms, pc_cursor_clock_ms());
     uint64_t linger_ms = LINGER_MS + pc_duration_ms(watch->config->poll_interval);
     if (tail->state != PC_TAIL_IDLE || PC_MAX(tail->left_ms, tail->cursor.changed_ms) + linger_ms > decided_ms)
         return true;
@@ -128,10 +133,10 @@ static bool follow_unmatched(const pc_watch *watch, pc_tail *tail, uint64_t deci
 }
 
 static void sweep(pc_watch *watch) {
-    uint64_t decided_ms = decided_until_ms(watch);
+    uint64_t undecided_ms = undecided_since_ms(watch);
     uint32_t kept = 0;
     PC_EACH (each, watch->tails) {
-        if ((*each)->matched_in_poll == watch->polls || follow_unmatched(watch, *each, decided_ms))
+        if ((*each)->matched_in_poll == watch->polls || follow_unmatched(watch, *each, undecided_ms))
             watch->tails.writable[kept++] = *each;
         else
             pc_tail_free(watch, *each);

@@ -35,8 +35,9 @@ typedef struct pc_tail {
     pc_mark line_out; /* while it is busy */
     pc_tail_state state;
     pc_tail_presence presence;
-    uint64_t old_bytes;        /* what start_at leaves out, until the file could be opened */
-    uint64_t matched_in_poll;  /* by number */
+    uint64_t old_bytes;                      /* what start_at leaves out, until the file could be opened */
+    uint64_t found_in_poll, matched_in_poll; /* by number */
+    uint64_t copied_until_poll;              /* a file that is found later is no copy of it */
     uint64_t fresh_ms;         /* when it appeared or was emptied, or 0 if its content was there at start */
     uint64_t left_ms;          /* when it ceased to be matched */
     uint64_t reported_through; /* a line that starts before here has had its error */
@@ -91,6 +92,11 @@ pc_status pc_tail_recover(pc_watch *watch, pc_tail *tail, pc_error *err);
 /* For a file whose first line has been found: moves it past what was read from a file that it is a copy of.
  * PC_RETRY while it is too early to tell. */
 pc_status pc_tail_take_over(pc_watch *watch, pc_tail *tail, pc_mark first, pc_error *err);
+
+/* A copy is made while there is an original, and so the next poll finds it, or the one after. */
+static inline void pc_tail_expect_copies(const pc_watch *watch, pc_tail *tail) {
+    tail->copied_until_poll = watch->polls + 2;
+}
 
 static inline bool pc_tail_may_be_copy(const pc_tail *tail) {
     return tail->fresh_ms && tail->cursor.trail.count == 0;

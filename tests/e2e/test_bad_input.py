@@ -71,6 +71,9 @@ FLOODS = {
     "resources": field(1, b"") * COUNT,
     "scopes in many resources": field(1, field(2, b"") * 100) * (COUNT // 100),
     "profiles": GOOD + field(1, field(2, field(2, b"") * COUNT)),
+    "profiles without samples": field(1, field(2, field(2, b"\x30\x01") * COUNT)),
+    "profiles of 1.5 without samples": field(1, field(2, field(2, field(10, b"") + field(1, b"")) * COUNT)),
+    "resources without profiles": field(1, field(1, b"")) * COUNT,
     "samples": in_profile(field(2, b"") * COUNT),
     "resource attributes": field(1, field(1, field(1, b"") * COUNT)),
     "entities": field(1, field(1, field(3, b"") * COUNT)),
@@ -95,8 +98,8 @@ REPEATS = {
 
 
 def test_floods_and_repeats_are_refused_before_they_take_memory(pipeline, transport):
-    """Each would need more than the budget as rows, and then be refused for that reason instead."""
-    daemon = pipeline("nop:", "memory_limiter: {limit_mib: 32}")
+    """Most would outgrow this budget as rows, and then be refused for that reason instead."""
+    daemon = pipeline("nop:", "memory_limiter: {limit_mib: 64}")
     for name, flood in FLOODS.items():
         reply = daemon.send(flood, transport, gzipped=True)
         assert (reply.status, "too many empty entries" in reply.message) == (TOO_LARGE[transport], True), name
@@ -108,7 +111,7 @@ def test_floods_and_repeats_are_refused_before_they_take_memory(pipeline, transp
 
 def test_rows_that_say_next_to_nothing_stay_within_the_budget(pipeline, transport):
     daemon = pipeline("nop:", "memory_limiter: {limit_mib: 16}")
-    reply = daemon.send(field(1, field(2, field(2, b"\x30\x01") * 500_000)), transport, gzipped=True)
+    reply = daemon.send(field(1, field(2, field(2, field(2, b"\x20\x01")) * 300_000)), transport, gzipped=True)
     assert (reply.status, reply.retry_after) == (TOO_LARGE[transport], None)
 
 

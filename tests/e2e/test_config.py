@@ -236,7 +236,7 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
         ("exporters.otlp_http.headers.id=7", "put it in quotes"),
         ('exporters.otlp_http.headers.id="a\\r\\nb: c"', "holds a control character"),
         ("exporters.otlp_http.encoding=xml", "proto, json"),
-        ("exporters.otlp_http.revision=1.1", 'unknown revision "1.1"'),
+        ("exporters.otlp_http.revision=1.1", 'unknown revision "1.1"; did you mean "1.10"?'),
         ("exporters.otlp_http.revision=auto", 'unknown revision "auto"'),
         ("exporters.otlp_http.sending_queue.batch=", "not supported"),
         ("exporters.otlp_http.sending_queue.storage=file_storage", "not supported"),

@@ -212,3 +212,18 @@ def test_an_extension_can_ask_for_compression(tmp_path):
 def test_a_wrong_command_line(tmp_path, flags, expected):
     assert expected in fail("convert", DATA / "workloads/heap.otlp", *flags, cwd=tmp_path)
     assert not any(tmp_path.iterdir())
+
+
+def test_bare_requests_that_were_joined_are_refused_rather_than_mixed_up():
+    joined = otlp.data("cases/same-index-a.otlp") + otlp.data("cases/same-index-b.otlp")
+    assert "as if files were joined" in fail("convert", "-", "-o", "-", stdin=joined)
+
+
+def test_a_key_that_is_skipped_is_named():
+    result = command("convert", "-", "-o", "-", stdin=TOUR_LINE.replace(b"stackIndex", b"stack\\u001bId"))
+    assert (result.returncode, result.stderr.count("Warning")) == (0, 1)
+    assert 'such as "stack\\u001bId"' in result.stderr
+
+
+def test_a_second_metric_does_not_replace_the_first_in_silence():
+    assert "only once" in fail("convert", "-", "-o", "-", "--metric", "cpu", "--metric", "wall", stdin=TOUR)

@@ -499,3 +499,31 @@ def test_no_setting_is_ignored(settings, status, message):
     pipeline = "--set=service.pipelines.profiles.receivers=[otlp_json_file]"
     result = run("validate", f"--set=receivers.otlp_json_file={settings}", pipeline)
     assert (result.returncode, message in result.stderr) == (status, True), result.stderr
+
+
+def test_a_new_file_that_repeats_a_renamed_one_is_read_whole(tail, file, folder):
+    tailing = tail()
+    append(file, lines(1, 1))
+    tailing.expect(1, 1)
+    file.rename(folder / "rotated.old")
+    append(file, lines(1, 1, 1))
+    tailing.expect(1, 1, 1, 1, 1)
+
+
+def test_a_file_that_comes_after_its_like_was_deleted_is_no_copy(tail, file, folder):
+    tailing = tail(poll_interval="200ms")
+    append(file, line(1))
+    tailing.expect(1)
+    file.unlink()
+    tailing.catch_up()
+    tailing.catch_up()
+    append(folder / "next.json", line(1))
+    tailing.expect(1, 1)
+
+
+def test_lines_of_another_kind_are_not_skipped_in_silence(tail, file):
+    tailing = tail()
+    append(file, b'{"resourceSpans":[{}]}\n{"level":"info"}\n' + line(1))
+    tailing.expect(1)
+    assert tailing.daemon.log.count("Skipping JSON keys") == 1
+    assert 'such as "resourceSpans"' in tailing.daemon.log

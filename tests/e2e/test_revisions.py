@@ -151,7 +151,9 @@ def test_an_ambiguous_request_is_counted_unless_the_receiver_settles_it(translat
 
 
 def test_what_profcol_writes_is_never_ambiguous(translating, pipeline):
-    written = translating(receivers=receiver("1.7"))(revisions.write(revisions.read(AMBIGUOUS, "1.10"), "1.7"))
+    written = translating(receivers=receiver("1.7"))(
+        revisions.write([revisions.read(AMBIGUOUS, "1.10")[0]._replace(attributes={}, id=b"\1" * 16)], "1.7")
+    )
     daemon = pipeline("nop:")
     for revision in ("1.8", "1.9", "1.10"):
         assert daemon.send(written[revision, "proto"]).ok
@@ -167,7 +169,8 @@ def test_a_fixed_revision_refuses_the_others(pipeline, revision):
         if other == revision or (revision, other) == ("1.8", "1.9"):  # its ids happen to be valid comments
             assert reply.ok, (other, reply.message)
         else:
-            assert (reply.status, f"not valid in OTLP {revision}: " in reply.message) == (400, True), other
+            assert (reply.status, f"not valid in OTLP {revision}" in reply.message) == (400, True), other
+            assert ("shaped more like 1.3: " in reply.message) == (other == "1.3")
 
 
 def test_revision_is_read_as_it_is_written(profcol, tmp_path):
@@ -216,6 +219,34 @@ def test_bad_profile_attributes_are_not_taken_for_a_field_of_another_revision(pi
         reply = daemon.send(revisions.pack(request, revision))
         assert reply.status == 400
         assert re.search(f"as {revision}, .*attribute_indices 90", reply.message), reply.message
+
+
+def test_a_broken_request_of_1_8_is_not_taken_for_one_to_come(pipeline):
+    request = revisions.unpack(revisions.write(revisions.read(AMBIGUOUS, "1.9"), "1.8"), "1.8")
+    revisions.profiles_in(request)[0]["attribute_indices"] = [90]
+    reply = pipeline("nop:").send(revisions.pack(request, "1.8"))
+    assert reply.status == 400
+    assert re.search("as 1.8, .*attribute_indices 90", reply.message), reply.message
+
+
+def test_a_format_of_1_8_without_a_payload_is_ambiguous(pipeline):
+    request = revisions.unpack(revisions.write([Profile({"main": 700})], "1.8"), "1.8")
+    revisions.profiles_in(request)[0]["original_payload_format"] = b"jfr"
+    daemon = pipeline("nop:")
+    assert daemon.send(revisions.pack(request, "1.8")).ok
+    daemon.wait_for_log("as OTLP 1.9, though it is also valid as 1.8")
+
+
+def test_a_short_id_of_1_3_is_filled_up(into):
+    request = revisions.write([Profile({"main": 1}, id=b"agent")], "1.3")
+    assert otlp.read(into("1.10", request))[0].id == b"agent" + bytes(11)
+
+
+def test_many_small_profiles_are_read_back(translating):
+    translate = translating([("1.3", "proto")])
+    request = otlp.build(*(Profile({"": 1}, "/", "/", 0, 0, 0) for _ in range(12_000)))
+    (old,) = translate(request).values()
+    assert translate(old) == {("1.3", "proto"): old}
 
 
 def test_fields_of_a_revision_to_come_are_skipped(processing):
@@ -347,10 +378,10 @@ def test_values_and_timestamps_before_1_8(into, types, values, timestamps, expec
 
 
 def test_a_label_that_repeats_becomes_an_array(into):
-    labels = [{"key": 1, "num": 7, "num_unit": 3}, {"key": 2, "str": 3}, {"key": 1, "num": 7}, {"key": 1, "str": 2}]
+    labels = [{"key": 1, "num": 7, "num_unit": 3}, {"key": 2, "num": 1, "num_unit": 3}] * 2 + [{"key": 2, "str": 3}]
     request = old_request({"sample_type": [A], "sample": [{"value": [1], "label": labels}]}, revision="1.3")
     (profile,) = otlp.read(into("1.10", request))
-    assert profile.samples[0].attributes == {"a": WithUnit([7, 7, "b"], "count"), "b": "count"}
+    assert profile.samples[0].attributes == {"a": WithUnit([7, 7], "count"), "b": [1, 1, "count"]}
 
 
 def test_profiles_with_different_default_types_keep_them(into):

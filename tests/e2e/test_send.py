@@ -156,3 +156,9 @@ def test_after_a_wrong_command_line_nothing_is_sent(backends, flags, expected):
     arguments = flags.format(host=f"127.0.0.1:{backend.port}").split()
     assert expected in fail("send", otlp.DATA / "workloads/heap.otlp", *arguments)
     assert not backend.attempts
+
+
+def test_a_web_page_for_a_reply_gets_a_warning(backends):
+    backend = backends("http")
+    backend.reply_with(Answer(200, b"<html>login</html>", (("Content-Type", "text/html; charset=utf-8"),)))
+    assert "the reply is a web page" in command("send", "-", "--to", backend.url, stdin=A).stderr

@@ -35,7 +35,10 @@ static reading try_read(pc_str text, pc_revision revision, uint32_t max_depth) {
     require(exact);
     pc_buf out = {0};
     reading got = {.revision = revision};
-    got.status = pc_json_to_protobuf(exact->bytes, &got.revision, max_depth, &out, &got.is_portable, &last_error);
+    pc_findings found;
+    got.status = pc_json_to_protobuf(exact->bytes, got.revision, max_depth, &out, &found, &last_error);
+    got.revision = found.revision;
+    got.is_portable = found.can_pass_on;
     got.protobuf = keep_bytes(&out)->bytes;
     pc_blob_release(&exact);
     return got;
@@ -365,10 +368,10 @@ static void nesting_is_bounded(void **state UNUSED) {
 }
 
 static pc_status rewrite(pc_str text, pc_buf *out) {
-    pc_revision revision = PC_ANY_REVISION;
+    pc_findings found;
     pc_buf protobuf = {0};
-    pc_status status = pc_json_to_protobuf(text, &revision, 256, &protobuf, &(bool){0}, &last_error);
-    if (status == PC_OK) status = pc_json_from_protobuf(pc_buf_str(&protobuf), revision, out, &last_error);
+    pc_status status = pc_json_to_protobuf(text, PC_ANY_REVISION, 256, &protobuf, &found, &last_error);
+    if (status == PC_OK) status = pc_json_from_protobuf(pc_buf_str(&protobuf), found.revision, out, &last_error);
     if (status == PC_INVALID) pc_buf_add(out, pc_str_of(last_error.text));
     pc_buf_free(&protobuf);
     return out->failed ? PC_NOMEM : status;
@@ -404,7 +407,7 @@ static size_t allocations_to_read(const char *text, pc_revision revision) {
     pc_str request = json(text);
     pc_buf out = {0};
     size_t before = pc_memory_allocations();
-    assert_ok(pc_json_to_protobuf(request, &revision, MAX_DEPTH, &out, &(bool){0}, &last_error));
+    assert_ok(pc_json_to_protobuf(request, revision, MAX_DEPTH, &out, &(pc_findings){0}, &last_error));
     pc_buf_free(&out);
     return pc_memory_allocations() - before;
 }

@@ -46,7 +46,7 @@ static void check_round_trips(void) {
         pc_findings found;
         pc_batch *told = read_as(request, dialect, NULL);
         pc_batch *detected = read_as(request, (pc_dialect){.encoding = dialect.encoding}, &found);
-        assert_true(found.can_pass_on && found.revision >= revision);
+        assert_true(found.can_pass_on && found.revision >= revision && found.rival == PC_ANY_REVISION);
         assert_same_bytes(written(detected, CURRENT), written(told, CURRENT));
         assert_same_profiles(batch, detected);
         if (revision >= PC_REVISION_1_8) assert_same_bytes(encoded(compacted(detected)), encoded(compacted(batch)));
