@@ -40,6 +40,10 @@ static pc_status write_piece(void *fd, pc_str piece, pc_error *err) {
     return pc_file_write_all(*(int *)fd, piece, err);
 }
 
+pc_sink pc_file_sink(int *fd) {
+    return (pc_sink){write_piece, fd};
+}
+
 pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *context, pc_error *err) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
@@ -48,7 +52,7 @@ pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *contex
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, exists ? 0600 : 0644);
     if (fd < 0) return pc_fail_errno(err, "cannot create a file beside %s", path);
     if (exists) fchmod(fd, old.st_mode & 0777);
-    pc_status status = produce(context, (pc_sink){write_piece, &fd}, err);
+    pc_status status = produce(context, pc_file_sink(&fd), err);
     if (close(fd) != 0 && status == PC_OK) status = pc_fail_errno(err, "cannot write");
     if (status == PC_OK && rename(draft, path) != 0) status = pc_fail_errno(err, "cannot replace");
     if (status == PC_OK) return PC_OK;

@@ -16,6 +16,8 @@ typedef struct {
     void *context;
 } pc_sink;
 
+pc_sink pc_file_sink(int *fd); /* which must outlive it */
+
 /* Gives `path` the content that `produce` writes, and keeps its mode. A reader sees the old or the new, never a part.
  */
 typedef pc_status pc_produce_fn(void *context, pc_sink sink, pc_error *err);

@@ -39,13 +39,7 @@ pc_status pc_extent_last_line(pc_extent *extent, pc_error *err) {
     return PC_OK;
 }
 
-typedef struct {
-    pc_line_shape shape;
-    uint64_t depth;
-    bool is_in_string, is_escaped;
-} nesting;
-
-static void follow(nesting *n, char byte) {
+void pc_nesting_follow(pc_nesting *n, char byte) {
     if (n->is_in_string) {
         n->is_in_string = n->is_escaped || byte != '"';
         n->is_escaped = !n->is_escaped && byte == '\\';
@@ -62,12 +56,12 @@ static void follow(nesting *n, char byte) {
 }
 
 pc_status pc_extent_shape(pc_extent line, pc_line_shape *out, pc_error *err) {
-    nesting n = {.shape = PC_LINE_BLANK};
+    pc_nesting n = {.shape = PC_LINE_BLANK};
     pc_piece piece;
     PC_TRY(pc_extent_take(&line, &piece, err));
     bool is_marked = pc_str_starts_with((pc_str){piece.at, piece.size}, PC_STR(PC_BYTE_ORDER_MARK));
     for (size_t i = is_marked ? strlen(PC_BYTE_ORDER_MARK) : 0; piece.size && n.shape != PC_LINE_OTHER; i = 0) {
-        while (i < piece.size && n.shape != PC_LINE_OTHER) follow(&n, piece.at[i++]);
+        while (i < piece.size && n.shape != PC_LINE_OTHER) pc_nesting_follow(&n, piece.at[i++]);
         PC_TRY(pc_extent_take(&line, &piece, err));
     }
     *out = n.shape;

@@ -5,9 +5,7 @@
 #include <stdint.h>
 
 #include "base/status.h"
-#include "base/str.h"
-
-#define PC_BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
 
 enum { PC_PIECE_BYTES = 16384 };
 
@@ -34,6 +32,15 @@ typedef enum {
     PC_LINE_WHOLE, /* it ends in the close of one, which says nothing of what is inside */
     PC_LINE_OTHER,
 } pc_line_shape;
+
+/* The braces and strings of a text so far. A zeroed one is at its start. */
+typedef struct {
+    pc_line_shape shape;
+    uint64_t depth;
+    bool is_in_string, is_escaped;
+} pc_nesting;
+
+void pc_nesting_follow(pc_nesting *n, char byte);
 pc_status pc_extent_shape(pc_extent line, pc_line_shape *out, pc_error *err);
 
 /* NUL counts, as it fills the hole that a crash leaves, or a writer that does not notice a truncation. */

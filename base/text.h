@@ -1,7 +1,16 @@
 /* base/text.h: checking UTF-8, and writing other people's text so that it stays text. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buf.h"
+
+#define PC_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* The ending of a noun that follows `count`. */
+static inline const char *pc_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
 
 bool pc_utf8_is_valid(pc_str text);
 

@@ -34,17 +34,13 @@ static pc_status produce_into(void *context, pc_sink file, pc_error *err) {
     return w->produce(w->context, packing.compression ? (pc_sink){write_compressed, &packing} : file, err);
 }
 
-static pc_status write_piece(void *fd, pc_str piece, pc_error *err) {
-    return pc_file_write_all(*(int *)fd, piece, err);
-}
-
 /* Closes the descriptor, which is -1 if it could not be had. */
 static pc_status write_through(writing *w, int fd, pc_error *err) {
     if (fd < 0) return pc_fail_errno(err, "cannot open");
     pc_status status =
         isatty(fd) && (w->destination.is_binary || w->destination.compression)
             ? pc_fail(err, PC_INVALID, "a terminal cannot show binary data; redirect it, or use --to json")
-            : produce_into(w, (pc_sink){write_piece, &fd}, err);
+            : produce_into(w, pc_file_sink(&fd), err);
     close(fd);
     return status;
 }

@@ -47,15 +47,11 @@ static pc_status send_record(void *context, const pc_input *input, const pc_reco
     return PC_OK;
 }
 
-static const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 /* The URL's password and query may be secrets. */
 static void report(const sending *s, pc_buf *out) {
     pc_buf_printf(out, "Sent %" PRIu64 " request%s with %" PRIu64 " profile%s and %" PRIu64 " sample%s to %.*s://",
-                  s->requests, plural(s->requests), s->profiles, plural(s->profiles), s->samples, plural(s->samples),
-                  PC_STR_ARG(s->target.scheme));
+                  s->requests, pc_plural(s->requests), s->profiles, pc_plural(s->profiles), s->samples,
+                  pc_plural(s->samples), PC_STR_ARG(s->target.scheme));
     pc_buf_add_printable(out, s->target.host);
     if (s->empty_requests) pc_buf_printf(out, ", and left out %" PRIu64 " without samples", s->empty_requests);
     pc_buf_add_char(out, '\n');
@@ -66,7 +62,7 @@ static pc_status send_all(sending *s, const pc_arguments *arguments, const pc_pl
     PC_TRY(pc_inputs_visit(arguments, send_record, s, err));
     if (s->partial_successes == 0) return PC_OK;
     return pc_fail(err, PC_FAILED, "%.*s rejected a part of %" PRIu64 " request%s", PC_STR_ARG(s->target.host),
-                   s->partial_successes, plural(s->partial_successes));
+                   s->partial_successes, pc_plural(s->partial_successes));
 }
 
 pc_status pc_send(const pc_arguments *arguments, pc_reading *reading, pc_buf *out) {

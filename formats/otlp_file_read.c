@@ -4,10 +4,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/lines.h"
 #include "base/number.h"
 #include "proto/reader.h"
 
-#define BYTE_ORDER_MARK PC_STR("\xef\xbb\xbf")
+#define BYTE_ORDER_MARK PC_STR(PC_BYTE_ORDER_MARK)
 
 enum {
     LENGTH_BYTES = 4,
@@ -106,7 +107,7 @@ static pc_status too_large(const pc_input *input, pc_error *err) {
 static pc_status torn(const pc_input *input, const char *how, pc_error *err) {
     if (input->record_count == 0) return pc_fail(err, PC_INVALID, "%s", how);
     return pc_fail(err, PC_INVALID, "%s; the first %" PRIu64 " bytes are whole, and hold %" PRIu64 " request%s", how,
-                   input->stream.position, input->record_count, input->record_count == 1 ? "" : "s");
+                   input->stream.position, input->record_count, pc_plural(input->record_count));
 }
 
 /* Protobuf would merge their dictionaries, and the indices of the second would then name the entries of the first. */
@@ -169,8 +170,8 @@ static pc_status read_framed(pc_input *input, pc_record *out, pc_error *err) {
 /* JSON text. Braces say where a request ends, so it does not matter how it is laid out in lines. */
 
 typedef struct {
-    size_t size, depth, line_ends;
-    bool in_string, in_escape;
+    size_t size, line_ends;
+    pc_nesting nesting;
 } json_scan;
 
 /* Goes on through the text, and says whether the object ended. A string that runs past its line ends it too. */
@@ -178,15 +179,8 @@ static bool scan_object(json_scan *scan, pc_str text) {
     while (scan->size < text.size) {
         char byte = text.at[scan->size++];
         scan->line_ends += byte == '\n';
-        if (scan->in_string) {
-            if (byte == '\n') return true;
-            scan->in_string = scan->in_escape || byte != '"';
-            scan->in_escape = !scan->in_escape && byte == '\\';
-        } else {
-            scan->in_string = byte == '"';
-            scan->depth += byte == '{';
-            if (byte == '}' && --scan->depth == 0) return true;
-        }
+        pc_nesting_follow(&scan->nesting, byte);
+        if (scan->nesting.depth == 0 || (scan->nesting.is_in_string && byte == '\n')) return true;
     }
     return false;
 }
@@ -214,7 +208,7 @@ static pc_status read_json(pc_input *input, pc_record *out, pc_error *err) {
     while (!scan_object(&scan, stream->pending) && scan.size <= input->options.max_bytes && !stream->has_ended)
         PC_TRY(pc_stream_fill(stream, scan.size + 1, err));
     if (scan.size > input->options.max_bytes) return too_large(input, err);
-    if (scan.depth) return torn(input, "it is cut off", err);
+    if (scan.nesting.depth) return torn(input, "it is cut off", err);
     PC_TRY(decode(input, (pc_str){stream->pending.at, scan.size}, PC_JSON, out, err));
     input->line_ends += scan.line_ends;
     pc_stream_skip(stream, scan.size);

@@ -63,7 +63,7 @@ static amount amount_of(int64_t value, pc_unit unit) {
 }
 
 static void print_count(pc_buf *out, const char *before, uint64_t count, const char *noun) {
-    pc_buf_printf(out, "%s%" PRIu64 " %s%s", before, count, noun, count == 1 ? "" : "s");
+    pc_buf_printf(out, "%s%" PRIu64 " %s%s", before, count, noun, pc_plural(count));
 }
 
 static void print_form(const pc_summary *summary, pc_buf *out) {

@@ -1,5 +1,15 @@
 #include "pipeline/envelope.h"
 
+#include "base/log.h"
+#include "base/number.h"
+
+size_t pc_request_limit(const char *receiver, const char *key, uint64_t bytes) {
+    size_t most = pc_memory_limit() / 4;
+    if (bytes > most)
+        pc_log(PC_LOG_WARN, receiver, "%s is held to %zu bytes, a quarter of the memory budget", key, most);
+    return PC_MIN(bytes ? bytes : PC_USUAL_REQUEST_BYTES, most);
+}
+
 void pc_complete(pc_completion completion, const pc_outcome *outcome) {
     completion.call(completion.context, outcome);
 }

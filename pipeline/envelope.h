@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/compress.h"
+#include "base/memory.h"
 #include "pprofile/batch.h"
 #include "proto/reply.h"
 #include "proto/revision.h"
@@ -29,6 +30,12 @@ typedef struct {
     size_t max_bytes; /* after decompression */
     uint32_t max_depth;
 } pc_limits;
+
+#define PC_USUAL_REQUEST_BYTES (64 * PC_MIB) /* as the OTLP specification advises */
+
+/* The size limit for a receiver whose setting `key` asks for `bytes`, or for the usual with 0. It is held to a quarter
+ * of the memory budget, with a warning if more was asked for. */
+size_t pc_request_limit(const char *receiver, const char *key, uint64_t bytes);
 
 typedef struct {
     pc_status status;

@@ -19,3 +19,8 @@ extern const pc_option_type pc_revision_option; /* a pc_revision, by one of the 
 #define PC_REVISION_TO_WRITE(config)                                                                                   \
     PC_FIELD_AS(config, revision, &pc_revision_option), .choices = pc_revision_names + PC_REVISION_1_3,                \
                                                         .preset = "'1.10'", .doc = "Of [OTLP](revisions.md)."
+
+/* The same for one with a `max_nesting_depth`. */
+#define PC_MAX_NESTING_DEPTH(config)                                                                                   \
+    PC_FIELD(config, max_nesting_depth), .preset = "32", .min = "1", .max = "256",                                     \
+                                         .doc = "How deep arrays and maps may nest in an attribute's value."

@@ -88,13 +88,12 @@ void pc_decode_id(pc_decoder *d, pc_str id, uint8_t *out, size_t size, const cha
 /* Protobuf merges the parts of a message as if they had been sent as one. Joining them is that, in linear time. */
 static pc_reader join_parts(pc_decoder *d, pc_reader parent, uint64_t tag) {
     pc_reader nothing = {parent.end, parent.end, parent.fault};
-    pc_tally parts = {0};
-    for (pc_reader rest = parent, part; parts.count <= PC_MOST_PARTS && pc_read_next_body(&rest, tag, &part);
-         parts.count++)
-        parts.bytes += pc_reader_size(&part);
-    if (parts.count > PC_MOST_PARTS) pc_decoder_fail_in_all(d);
-    if (!pc_decoder_allow_parts(d, parts.count, tag >> 3)) return nothing;
-    uint8_t *joined = PC_ARENA_NEW(&d->batch->store->arena, uint8_t, parts.bytes);
+    size_t parts = 0, bytes = 0;
+    for (pc_reader rest = parent, part; parts <= PC_MOST_PARTS && pc_read_next_body(&rest, tag, &part); parts++)
+        bytes += pc_reader_size(&part);
+    if (parts > PC_MOST_PARTS) pc_decoder_fail_in_all(d);
+    if (!pc_decoder_allow_parts(d, parts, tag >> 3)) return nothing;
+    uint8_t *joined = PC_ARENA_NEW(&d->batch->store->arena, uint8_t, bytes);
     if (!pc_decoder_allocated(d, joined != NULL)) return nothing;
     uint8_t *end = joined;
     for (pc_reader part; pc_read_next_body(&parent, tag, &part);) end = mempcpy(end, part.at, pc_reader_size(&part));

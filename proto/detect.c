@@ -3,7 +3,6 @@
  */
 #include "proto/detect.h"
 
-#include "base/number.h"
 #include "proto/decoder.h"
 #include "proto/fit.h"
 #include "proto/old/old.h"
@@ -21,19 +20,28 @@ typedef struct {
     bool is_final; /* no other revision would fare better */
 } failure;
 
-static size_t count_fitting(pc_str request, pc_revision revision) {
-    return pc_count_fitting_fields(pc_revision_schema(revision), request);
+typedef struct {
+    size_t of[PC_CURRENT_REVISION + 1];
+} precedence;
+
+/* The revision whose schema knows the most fields; of those the one with most precedence, and then the newest. */
+static pc_revision find_best_fit(pc_str request, const precedence *ties) {
+    pc_revision best = PC_CURRENT_REVISION;
+    size_t most = 0;
+    for (pc_revision revision = PC_CURRENT_REVISION; revision >= PC_REVISION_1_3; revision--) {
+        size_t fitting = pc_count_fitting_fields(pc_revision_schema(revision), request);
+        if (fitting < most || (fitting == most && ties->of[revision] <= ties->of[best])) continue;
+        best = revision;
+        most = fitting;
+    }
+    return best;
 }
 
-/* The newest of those that fit best, or `revision` itself if it is among them. */
+/* `revision` itself, unless another fits better. */
 static pc_revision find_better_fit(pc_str request, pc_revision revision) {
-    size_t most = count_fitting(request, revision);
-    for (pc_revision other = PC_CURRENT_REVISION; other >= PC_REVISION_1_3; other--) {
-        size_t fitting = count_fitting(request, other);
-        if (fitting > most) revision = other;
-        most = PC_MAX(most, fitting);
-    }
-    return revision;
+    precedence ties = {0};
+    ties.of[revision] = 1;
+    return find_best_fit(request, &ties);
 }
 
 /* An older revision may read a broken request as one without samples, by skipping all that it does not know. */
@@ -61,31 +69,19 @@ static pc_status read_as(reading r, pc_revision revision, bool is_guess, failure
     return status;
 }
 
-/* The one whose schema knows the most fields; of those the one that got furthest, and then the newest. */
-static pc_revision find_closest(pc_str request, const failure *failures) {
-    pc_revision closest = PC_CURRENT_REVISION;
-    size_t most = 0;
-    for (pc_revision revision = PC_CURRENT_REVISION; revision >= PC_REVISION_1_3; revision--) {
-        size_t fitting = count_fitting(request, revision);
-        if (fitting < most || (fitting == most && failures[revision].samples_read <= failures[closest].samples_read))
-            continue;
-        closest = revision;
-        most = fitting;
-    }
-    return closest;
-}
-
 static pc_status pass_on(pc_status status, const failure *failed, pc_error *err) {
     return status == PC_OK ? PC_OK : pc_fail(err, status, "%s", failed->error.text);
 }
 
 static pc_status detect(reading r, pc_error *err) {
     failure failures[PC_CURRENT_REVISION + 1];
+    precedence progress = {0};
     for (pc_revision revision = PC_CURRENT_REVISION; revision >= PC_REVISION_1_3; revision--) {
         pc_status status = read_as(r, revision, true, &failures[revision]);
         if (failures[revision].is_final) return pass_on(status, &failures[revision], err);
+        progress.of[revision] = failures[revision].samples_read;
     }
-    pc_revision closest = find_closest(r.request->bytes, failures);
+    pc_revision closest = find_best_fit(r.request->bytes, &progress);
     return pc_fail(err, PC_INVALID, "not valid in any revision of OTLP; as %s, the closest: %s",
                    pc_revision_names[closest], failures[closest].error.text);
 }

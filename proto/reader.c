@@ -62,9 +62,6 @@ const uint8_t *pc_parse_past_field(pc_reader in, uint64_t tag, unsigned known_fi
 
 pc_tally pc_reader_tally(pc_reader in, uint64_t tag) {
     pc_tally tally = {0};
-    for (pc_reader body; pc_read_next_body(&in, tag, &body); tally.count++) {
-        tally.bytes += pc_reader_size(&body);
-        tally.empties += !pc_reader_has_more(&body);
-    }
+    for (pc_reader body; pc_read_next_body(&in, tag, &body); tally.count++) tally.empties += !pc_reader_has_more(&body);
     return tally;
 }

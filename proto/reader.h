@@ -126,7 +126,7 @@ PC_HOT bool pc_read_next_body(pc_reader *in, uint64_t wanted, pc_reader *body) {
 }
 
 typedef struct {
-    size_t count, empties, bytes;
+    size_t count, empties;
 } pc_tally;
 
 pc_tally pc_reader_tally(pc_reader in, uint64_t tag); /* of the length-delimited fields with that tag */

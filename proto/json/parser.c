@@ -9,7 +9,7 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK PC_STR("\ufeff")
+#define BYTE_ORDER_MARK PC_STR(PC_BYTE_ORDER_MARK)
 #define REPLACEMENT_ESCAPE PC_STR("\\ufffd")
 
 enum { HIGH_SURROGATE = 0xd8, LOW_SURROGATE = 0xdc };

@@ -130,9 +130,7 @@ static void write_message(pc_buf *out, const pc_json_message *type, pc_reader in
 
 pc_status pc_json_from_protobuf(pc_str message, pc_revision revision, pc_buf *out, pc_error *err) {
     pc_fault fault = {.err = err};
-    const uint8_t *bytes = (const uint8_t *)(message.size ? message.at : "");
-    write_message(out, pc_json_message_of(pc_revision_schema(revision)),
-                  (pc_reader){bytes, bytes + message.size, &fault});
+    write_message(out, pc_json_message_of(pc_revision_schema(revision)), pc_reader_of(message, &fault));
     PC_TRY(fault.status);
     return pc_buf_status(out, err);
 }

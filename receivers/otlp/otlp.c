@@ -1,9 +1,6 @@
 #include "receivers/otlp/otlp.h"
 
-#include "base/number.h"
 #include "pipeline/profile_options.h"
-
-#define USUAL_LIMIT_BYTES (64 * PC_MIB) /* as the OTLP specification advises */
 
 enum { USUAL_RETRY_DELAY_MS = 1000 };
 
@@ -20,8 +17,7 @@ static const pc_schema protocols_schema = {.options = protocol_options};
 static const pc_option options[] = {
     {PC_SECTION(pc_otlp_config, protocols, protocols_schema)},
     {PC_REVISION_TO_READ(pc_otlp_config)},
-    {PC_FIELD(pc_otlp_config, max_nesting_depth), .preset = "32", .min = "1", .max = "256",
-     .doc = "How deep arrays and maps may nest in an attribute's value."},
+    {PC_MAX_NESTING_DEPTH(pc_otlp_config)},
     {0},
 };
 
@@ -32,11 +28,7 @@ static pc_status check(void *settings, const pc_check *check) {
 }
 
 pc_limits pc_otlp_limits(const pc_otlp_state *receiver, const char *key, uint64_t bytes) {
-    size_t most = pc_memory_limit() / 4;
-    if (bytes > most)
-        pc_log(PC_LOG_WARN, receiver->stage->id, "%s is held to %zu bytes, a quarter of the memory budget", key, most);
-    if (bytes == 0) bytes = USUAL_LIMIT_BYTES;
-    return (pc_limits){PC_MIN(bytes, most), receiver->config->max_nesting_depth};
+    return (pc_limits){pc_request_limit(receiver->stage->id, key, bytes), receiver->config->max_nesting_depth};
 }
 
 static pc_code code_of(const pc_outcome *outcome) {

@@ -5,8 +5,6 @@
 #include "proto/revision.h"
 #include "receivers/otlp_json_file/glob.h"
 
-#define PC_USUAL_LINE_MIB 64 /* as for a request to the OTLP receiver */
-
 typedef enum { PC_START_AT_END, PC_START_AT_BEGINNING } pc_start_at;
 typedef enum { PC_TRUNCATE_IGNORE, PC_TRUNCATE_READ_NEW, PC_TRUNCATE_READ_WHOLE_FILE } pc_on_truncate;
 

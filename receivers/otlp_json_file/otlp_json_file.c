@@ -98,20 +98,14 @@ static void on_closed(pc_job *job) {
     PC_CONTAINER_OF(job, receiver, close)->phase = CLOSED;
 }
 
-static size_t choose_line_limit(const pc_stage *stage, uint64_t bytes) {
-    size_t most = pc_memory_limit() / 4;
-    if (bytes > most && bytes != PC_USUAL_LINE_MIB * PC_MIB)
-        pc_log(PC_LOG_WARN, stage->id, "max_log_size is held to %zu bytes, a quarter of the memory budget", most);
-    return PC_MIN(bytes, most);
-}
-
 /* The loop is not running yet, and where the files end must be known before the daemon says that it is ready. */
 static pc_status start(pc_stage *stage, pc_error *err) {
     const pc_json_file_config *config = stage->config;
     receiver *r = stage->state;
     r->stage = stage;
     r->config = config;
-    r->limits = (pc_limits){choose_line_limit(stage, config->max_log_size), config->max_nesting_depth};
+    uint64_t asked_bytes = config->max_log_size == PC_USUAL_REQUEST_BYTES ? 0 : config->max_log_size;
+    r->limits = (pc_limits){pc_request_limit(stage->id, "max_log_size", asked_bytes), config->max_nesting_depth};
     r->poll = (pc_job){.work = poll_on_disk, .done = on_polled};
     r->close = (pc_job){.work = close_on_disk, .done = on_closed};
     r->poll_timer = pc_timer_create(stage->loop, on_poll_timer, r);

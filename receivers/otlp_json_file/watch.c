@@ -187,7 +187,7 @@ void pc_watch_start(pc_watch *watch, const char *id, const pc_json_file_config *
         pc_log(PC_LOG_WARN, id, "No file matches %s%s yet", config->include.at[0],
                config->include.count > 1 ? " or the other patterns" : "");
     else
-        pc_log(PC_LOG_INFO, id, "Watching %" PRIu32 " file%s from the %s", count, count == 1 ? "" : "s",
+        pc_log(PC_LOG_INFO, id, "Watching %" PRIu32 " file%s from the %s", count, pc_plural(count),
                config->start_at == PC_START_AT_END ? "end; `start_at: beginning` also reads what is there"
                                                    : "beginning");
 }
