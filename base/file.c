@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { PIECE_BYTES = 65536 };
+
 static pc_status read_to_end(int fd, size_t max_bytes, pc_buf *out, pc_error *err) {
     size_t start = out->size;
     while (out->size - start <= max_bytes) {
@@ -42,6 +44,17 @@ static pc_status write_piece(void *fd, pc_str piece, pc_error *err) {
 
 pc_sink pc_file_sink(int *fd) {
     return (pc_sink){write_piece, fd};
+}
+
+pc_status pc_sink_spill(pc_sink sink, pc_buf *gathered, pc_error *err) {
+    return gathered->size < PIECE_BYTES ? pc_buf_status(gathered, err) : pc_sink_flush(sink, gathered, err);
+}
+
+pc_status pc_sink_flush(pc_sink sink, pc_buf *gathered, pc_error *err) {
+    PC_TRY(pc_buf_status(gathered, err));
+    pc_str piece = pc_buf_str(gathered);
+    gathered->size = 0;
+    return sink.write(sink.context, piece, err);
 }
 
 pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *context, pc_error *err) {

@@ -18,6 +18,10 @@ typedef struct {
 
 pc_sink pc_file_sink(int *fd); /* which must outlive it */
 
+/* These pass on what a writer has gathered, and empty its buffer: the first only once that is worth a write. */
+pc_status pc_sink_spill(pc_sink sink, pc_buf *gathered, pc_error *err);
+pc_status pc_sink_flush(pc_sink sink, pc_buf *gathered, pc_error *err);
+
 /* Gives `path` the content that `produce` writes, and keeps its mode. A reader sees the old or the new, never a part.
  */
 typedef pc_status pc_produce_fn(void *context, pc_sink sink, pc_error *err);

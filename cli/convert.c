@@ -38,54 +38,45 @@ static pc_status choose_format(converting *c, pc_reading *reading) {
     PC_TRY(pc_parse_format(reading, c->arguments->to, &format));
     if (!format && has_extension(plain_path))
         return pc_reject(reading, NULL, "the extension of %s does not say which format to write; add --to", path);
-    if (format && !format->write && !format->write_report)
+    if (format && !format->write && !format->write_quantity && !format->write_types)
         return pc_reject(reading, NULL, "not supported: writing %s is not built yet", format->name);
-    if (format && format->write_report && c->arguments->revision)
+    if (format && pc_format_is_report(format) && c->arguments->revision)
         return pc_reject(reading, NULL, "%s has no revisions; that of the input is --from-revision", format->name);
-    c->output.format = format;
+    if (format) pc_output_start(&c->output, format);
     return PC_OK;
 }
 
 static pc_status set_up(converting *c, pc_reading *reading) {
     const pc_arguments *arguments = c->arguments;
     if (!arguments->output) return pc_reject(reading, NULL, "convert needs -o OUT, or -o - for standard output");
-    PC_TRY(choose_format(c, reading));
     c->output.style.revision = arguments->revision;
     if (arguments->metric) {
         c->selector = pc_selector_parse(pc_str_of(arguments->metric));
         c->output.style.selector = &c->selector;
     }
+    PC_TRY(choose_format(c, reading));
     c->is_processed = arguments->configs.count || arguments->settings.count;
     return c->is_processed ? pc_processing_start(&c->processing, arguments, reading, &c->output) : PC_OK;
 }
 
 static pc_status add_record(void *context, const pc_input *input, const pc_record *record, pc_error *err) {
     converting *c = context;
-    if (!c->output.format) c->output.format = input->format;
+    if (!c->output.format) pc_output_start(&c->output, input->format);
     return c->is_processed ? pc_processing_add(&c->processing, record, err) : pc_output_add(&c->output, record, err);
-}
-
-static pc_status check_for_gaps(const converting *c, pc_error *err) {
-    const pc_output *output = &c->output;
-    if (!output->has_profiles && c->arguments->metric)
-        return pc_fail(err, PC_INVALID, "no profile matches --metric %s; inspect shows the sample types of a file",
-                       c->arguments->metric);
-    if (!output->has_profiles) pc_print_warning("the output has no profiles");
-    if (!output->quantity.misfit) return PC_OK;
-    const pc_str *strings = output->all.batch->strings.at;
-    pc_quantity_type type = output->quantity.misfit->sample_type;
-    pc_print_warning("the report leaves out %.*s/%.*s that is of another kind, or cannot be brought to its unit",
-                     PC_STR_ARG(strings[type.type]), PC_STR_ARG(strings[type.unit]));
-    return PC_OK;
 }
 
 /* All is read before anything is written, so the output may be one of the inputs. */
 static pc_status convert(converting *c, pc_error *err) {
+    pc_output *output = &c->output;
     PC_TRY(pc_processing_finish(&c->processing, pc_inputs_visit(c->arguments, add_record, c, err), err));
-    PC_TRY(pc_output_finish(&c->output, err));
-    PC_TRY(check_for_gaps(c, err));
-    c->destination.is_binary = c->output.format->is_binary;
-    return pc_destination_write(c->destination, pc_output_write, &c->output, err);
+    if (!output->has_profiles && c->arguments->metric)
+        return pc_fail(err, PC_INVALID, "no profile matches --metric %s; inspect shows the sample types of a file",
+                       c->arguments->metric);
+    if (!output->has_profiles) pc_print_warning("the output has no profiles");
+    c->destination.is_binary = output->format->is_binary;
+    PC_TRY(pc_destination_write(c->destination, pc_output_write, output, err));
+    if (*output->report.omission.text) pc_print_warning("%s", output->report.omission.text);
+    return PC_OK;
 }
 
 pc_status pc_convert(const pc_arguments *arguments, pc_reading *reading) {

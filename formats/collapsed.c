@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "formats/frame.h"
 
-enum { PIECE_BYTES = 65536 };
-
 typedef struct {
     uint32_t stack;
     int64_t total;
@@ -104,17 +102,10 @@ static bool looks_like_two_columns(writing *w) {
     return true;
 }
 
-static pc_status pass_on(writing *w, pc_error *err) {
-    if (w->piece.failed || w->name.failed || w->other_name.failed) return pc_fail_nomem(err);
-    pc_str piece = pc_buf_str(&w->piece);
-    w->piece.size = 0;
-    return w->sink.write(w->sink.context, piece, err);
-}
-
 static pc_status write_line(writing *w, line l, bool is_ambiguous, pc_error *err) {
     bool starts_line = true;
     for (pc_frames each = pc_frames_of(w->batch, l.stack); pc_frames_next(&each);) {
-        if (w->piece.size >= PIECE_BYTES) PC_TRY(pass_on(w, err));
+        PC_TRY(pc_sink_spill(w->sink, &w->piece, err));
         if (!starts_line) pc_buf_add_char(&w->piece, ';');
         for (pc_str name = pc_frame_name(w->batch, each.frame, &w->name); name.size; starts_line = false)
             pc_buf_add_char(&w->piece, take_byte(&name, starts_line));
@@ -130,7 +121,7 @@ static pc_status write_lines(writing *w, const pc_quantity *quantity, pc_error *
     merge_equal_lines(w);
     bool is_ambiguous = looks_like_two_columns(w);
     PC_EACH (each, w->lines) PC_TRY(write_line(w, *each, is_ambiguous, err));
-    return pass_on(w, err);
+    return w->name.failed || w->other_name.failed ? pc_fail_nomem(err) : pc_sink_flush(w->sink, &w->piece, err);
 }
 
 pc_status pc_collapsed_write(const pc_batch *batch, const pc_quantity *quantity, pc_sink sink, pc_error *err) {

@@ -29,14 +29,64 @@ static bool is_collapsed(pc_str head) {
 
 /* The first that recognises a file has it. `.pb` is in no row, as people use it for both OTLP and pprof. */
 const pc_format pc_formats[] = {
-    {"json", {".json", ".jsonl", ".ndjson"}, false, pc_is_json, pc_otlp_file_read, .write = pc_json_file_write},
-    {"jfr", {".jfr"}, true, .recognises = is_jfr},
-    {"pprof", {".pprof", ".pb.gz"}, true, .recognises = is_pprof},
-    {"collapsed", {".collapsed", ".folded"}, .recognises = is_collapsed, .write_report = pc_collapsed_write},
-    {"otlp", {".otlp", ".binpb"}, true, pc_is_otlp_file, pc_otlp_file_read, .write = pc_otlp_file_write},
-    {"text", .extensions = {".txt"}},
-    {.name = "tree"},
-    {"flamegraph", .extensions = {".html"}},
+    {
+        .name = "json",
+        .extensions = {".json", ".jsonl", ".ndjson"},
+        .media_type = "application/json",
+        .recognises = pc_is_json,
+        .read = pc_otlp_file_read,
+        .write = pc_json_file_write,
+    },
+    {
+        .name = "jfr",
+        .extensions = {".jfr"},
+        .media_type = "application/octet-stream",
+        .is_binary = true,
+        .recognises = is_jfr,
+        .grouping = PC_BY_IDENTITY,
+    },
+    {
+        .name = "pprof",
+        .extensions = {".pprof", ".pb.gz"},
+        .media_type = "application/octet-stream",
+        .is_binary = true,
+        .recognises = is_pprof,
+        .grouping = PC_BY_LABELS,
+    },
+    {
+        .name = "collapsed",
+        .extensions = {".collapsed", ".folded"},
+        .media_type = "text/plain; charset=utf-8",
+        .recognises = is_collapsed,
+        .write_quantity = pc_collapsed_write,
+        .grouping = PC_BY_STACK,
+    },
+    {
+        .name = "otlp",
+        .extensions = {".otlp", ".binpb"},
+        .media_type = "application/x-protobuf",
+        .is_binary = true,
+        .recognises = pc_is_otlp_file,
+        .read = pc_otlp_file_read,
+        .write = pc_otlp_file_write,
+    },
+    {
+        .name = "text",
+        .extensions = {".txt"},
+        .media_type = "text/plain; charset=utf-8",
+        .grouping = PC_BY_STACK,
+    },
+    {
+        .name = "tree",
+        .media_type = "text/html; charset=utf-8",
+        .grouping = PC_BY_STACK,
+    },
+    {
+        .name = "flamegraph",
+        .extensions = {".html"},
+        .media_type = "text/html; charset=utf-8",
+        .grouping = PC_BY_STACK,
+    },
     {0},
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "formats/quantity.h"
+#include "pprofile/compact.h"
 #include "proto/otlp.h"
 
 /* One part of a file: an OTLP request, or whatever else a format holds one or more of. It owns what it refers to. */
@@ -24,19 +25,26 @@ typedef struct {
 
 struct pc_input;
 
-/* What is not built yet is NULL. */
 typedef struct {
-    const char *name, *extensions[3];
+    const char *name, *extensions[3], *media_type;
     bool is_binary;
-    bool (*recognises)(pc_str head); /* NULL for a format that is only ever written */
 
-    /* Fills a zeroed record with the next one, or leaves it so at the end. */
+    /* These two are NULL for a format that is only ever written. The second fills a zeroed record with the next one,
+     * or leaves it so at the end. */
+    bool (*recognises)(pc_str head);
     pc_status (*read)(struct pc_input *input, pc_record *out, pc_error *err);
 
-    /* A format has one of these. It keeps every profile apart, or is a report of one quantity in their merge. */
+    /* A format has one of these three. OTLP keeps every profile apart. The others are reports of a merge: of one
+     * quantity in it, or of all its types that the format has a place for, with a sentence on any that it has not. */
     pc_status (*write)(const pc_record *all, const pc_output_style *style, pc_sink sink, pc_error *err);
-    pc_status (*write_report)(const pc_batch *merged, const pc_quantity *quantity, pc_sink sink, pc_error *err);
+    pc_status (*write_quantity)(const pc_batch *merged, const pc_quantity *quantity, pc_sink sink, pc_error *err);
+    pc_status (*write_types)(const pc_batch *merged, pc_sink sink, pc_error *omission, pc_error *err);
+    pc_sample_grouping grouping; /* of a report's merge */
 } pc_format;
+
+static inline bool pc_format_is_report(const pc_format *format) {
+    return !format->write;
+}
 
 extern const pc_format pc_formats[]; /* then one without a name */
 

@@ -1,5 +1,5 @@
 /* formats/output.h: gathers records into one file of any writable format.
- * Ownership: set `format` and `style` in a zeroed output. Records are borrowed. Threads: one at a time. */
+ * Ownership: set `style` in a zeroed output, and start it. Records are borrowed. Threads: one at a time. */
 #pragma once
 
 #include "formats/format.h"
@@ -11,16 +11,15 @@ typedef struct {
     pc_output_style style;
     bool has_profiles; /* some passed the selector */
 
-    pc_record all;        /* while there is only one, that record as it came */
-    pc_builder joined;    /* once there are more */
-    pc_report report;     /* in place of `joined`, for a report */
-    pc_quantity quantity; /* of a finished report; it refers to `all` */
+    pc_record all;     /* while there is only one, that record as it came */
+    pc_builder joined; /* once there are more */
+    pc_report report;  /* in place of `joined`, for a report */
 } pc_output;
 
+void pc_output_start(pc_output *output, const pc_format *format);
 pc_status pc_output_add(pc_output *output, const pc_record *record, pc_error *err);
-pc_status pc_output_finish(pc_output *output, pc_error *err);
 
-/* After finishing. The signature is that of a pc_produce_fn. */
+/* Once, after the last record. The signature is that of a pc_produce_fn. */
 pc_status pc_output_write(void *output, pc_sink sink, pc_error *err);
 
 void pc_output_free(pc_output *output);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "formats/frame.h"
-#include "formats/quantity.h"
 #include "pprofile/merge.h"
 
 #define MOST_SPELLED_OUT_BYTES (1024 * PC_MIB)
@@ -20,12 +19,16 @@ static pc_status check_spelled_out_size(const pc_batch *part, pc_error *err) {
     return PC_OK;
 }
 
-pc_status pc_report_part(const pc_batch *batch, const pc_selector *selector, pc_batch **out, pc_error *err) {
+pc_status pc_report_part(const pc_format *format, const pc_selector *selector, const pc_batch *batch, pc_batch **out,
+                         pc_error *err) {
     pc_batch *wanted = NULL;
-    PC_TRY(pc_quantity_extract(batch, selector, &wanted, err));
-    pc_status status = pc_batches_merge(&(const pc_batch *){wanted}, 1, PC_BY_STACK, out, err);
+    if (format->write_quantity)
+        PC_TRY(pc_quantity_extract(batch, selector, &wanted, err));
+    else if (selector)
+        PC_TRY(pc_batch_select(batch, *selector, &wanted, err));
+    pc_status status = pc_batches_merge(&(const pc_batch *){wanted ? wanted : batch}, 1, format->grouping, out, err);
     pc_batch_release(&wanted);
-    if (status == PC_OK) status = check_spelled_out_size(*out, err);
+    if (status == PC_OK && format->write_quantity) status = check_spelled_out_size(*out, err);
     if (status != PC_OK) pc_batch_release(out);
     return status;
 }
@@ -42,26 +45,50 @@ static pc_status append(pc_report *report, const pc_batch *part, pc_error *err) 
     return PC_OK;
 }
 
-pc_status pc_report_merged(pc_report *report, const pc_batch **out, pc_error *err) {
-    if (report->parts.count != 1) {
-        pc_batch *merged = NULL;
-        PC_TRY(pc_batches_merge((const pc_batch *const *)report->parts.at, report->parts.count, PC_BY_STACK, &merged,
-                                err));
-        release_parts(report); /* which leaves room for this one, if there were any */
-        pc_status status = append(report, merged, err);
-        pc_batch_release(&merged);
-        PC_TRY(status);
-    }
-    *out = report->parts.at[0];
-    return PC_OK;
+static pc_status merge_parts(pc_report *report, pc_error *err) {
+    if (report->parts.count == 1) return PC_OK;
+    pc_batch *merged = NULL;
+    PC_TRY(pc_batches_merge((const pc_batch *const *)report->parts.at, report->parts.count, report->format->grouping,
+                            &merged, err));
+    release_parts(report); /* which leaves room for this one, if there were any */
+    pc_status status = append(report, merged, err);
+    pc_batch_release(&merged);
+    return status;
 }
 
 /* Merging only once the newcomers outweigh the rest keeps the work linear. One that fails is simply tried again. */
 pc_status pc_report_add(pc_report *report, const pc_batch *part, pc_error *err) {
     PC_TRY(append(report, part, err));
-    const pc_batch *merged;
-    if (report->bytes > 2 * pc_batch_bytes(report->parts.at[0])) pc_report_merged(report, &merged, err);
+    if (report->bytes > 2 * pc_batch_bytes(report->parts.at[0])) merge_parts(report, err);
     return PC_OK;
+}
+
+bool pc_report_is_empty(const pc_report *report) {
+    PC_EACH (part, report->parts)
+        if ((*part)->profiles.count) return false;
+    return true;
+}
+
+static pc_status write_quantity(pc_report *report, const pc_batch *merged, pc_sink sink, pc_error *err) {
+    pc_quantity quantity;
+    pc_status status = pc_quantity_choose(&quantity, merged, report->selector, err);
+    if (status == PC_OK) status = report->format->write_quantity(merged, &quantity, sink, err);
+    if (quantity.misfit) {
+        pc_quantity_type type = quantity.misfit->sample_type;
+        pc_error_set(&report->omission,
+                     "the report leaves out %.*s/%.*s that is of another kind, or cannot be brought to its unit",
+                     PC_STR_ARG(merged->strings.at[type.type]), PC_STR_ARG(merged->strings.at[type.unit]));
+    }
+    pc_quantity_free(&quantity);
+    return status;
+}
+
+pc_status pc_report_write(void *report, pc_sink sink, pc_error *err) {
+    pc_report *r = report;
+    *r->omission.text = '\0';
+    PC_TRY(merge_parts(r, err));
+    if (r->format->write_quantity) return write_quantity(r, r->parts.at[0], sink, err);
+    return r->format->write_types(r->parts.at[0], sink, &r->omission, err);
 }
 
 void pc_report_free(pc_report *report) {

@@ -14,12 +14,11 @@ typedef struct {
 
 static void count_sample(merger *m, pc_importer *importer, const pc_sample *sample) {
     pc_sample row = {.stack = pc_import_stack(importer, sample->stack)};
-    uint32_t events = 0;
-    if (m->grouping == PC_BY_IDENTITY) {
+    if (m->grouping != PC_BY_STACK) {
         row.attributes = pc_import_attribute_set(importer, sample->attributes);
         row.link = pc_import_link(importer, sample->link);
-        events = sample->timestamps.count;
     }
+    uint32_t events = m->grouping == PC_BY_IDENTITY ? sample->timestamps.count : 0;
     bool paired = events && sample->values.count;
     uint64_t shape = (events > 0) + paired + (row.attributes.count ? 4 : 0);
     uint32_t group =
@@ -50,7 +49,7 @@ static void lay_out(merger *m) {
 
 static void fill_sample(merger *m, pc_sample *merged, const pc_batch *source, const pc_sample *sample) {
     pc_batch *batch = m->builder->batch;
-    if (m->grouping == PC_BY_STACK || sample->timestamps.count == 0) {
+    if (m->grouping != PC_BY_IDENTITY || sample->timestamps.count == 0) {
         int64_t *total = batch->values.writable + merged->values.start;
         *total = pc_add_saturating(*total, pc_sample_total(source, sample));
         return;

@@ -10,7 +10,8 @@ pc_status pc_batch_compact(const pc_batch *batch, pc_batch **out, pc_error *err)
 /* What tells samples apart. */
 typedef enum {
     PC_BY_IDENTITY, /* stack, attribute set, link and shape: a total, timestamps, or pairs of both */
-    PC_BY_STACK,    /* the rest is dropped, and each stack gets one total */
+    PC_BY_LABELS,   /* timestamps are dropped, and each stack, attribute set and link gets one total */
+    PC_BY_STACK,    /* the rest is dropped too, and each stack gets one total */
 } pc_sample_grouping;
 
 typedef struct {

@@ -15,6 +15,7 @@
 
 /* On a location. */
 #define PC_KEY_FRAME_TYPE "profile.frame.type"
+#define PC_KEY_FRAME_MODE "profcol.frame.mode" /* of `jvm`: `interpreted` or `c1`; of `native`: `cpp` */
 #define PC_KEY_IS_FOLDED "pprof.location.is_folded"
 
 /* On a mapping. */

@@ -1,5 +1,7 @@
 #include "pprofile/selector.h"
 
+#include "pprofile/builder.h"
+
 #define NONE UINT32_MAX
 
 const char *const pc_metric_names[] = {"cpu_time", "allocation_bytes", NULL};
@@ -54,4 +56,27 @@ bool pc_columns_select_one(pc_columns *columns, pc_selector selector) {
 bool pc_columns_select(pc_columns *columns, pc_selector selector) {
     bool is_metric = selector.dimension != PC_MEASURES_OTHER;
     return is_metric ? pc_columns_select_one(columns, selector) : select_all(columns, selector);
+}
+
+static bool is_selected(const void *columns, uint32_t profile) {
+    return ((const pc_columns *)columns)->at[profile].selected;
+}
+
+static pc_status drop_unselected(const pc_batch *batch, const pc_columns *columns, pc_batch **out, pc_error *err) {
+    bool changed = false;
+    PC_EACH (column, *columns) changed |= !column->selected;
+    pc_builder builder;
+    PC_TRY(pc_builder_start_edit(&builder, batch, err));
+    if (changed) pc_builder_filter_profiles(&builder, is_selected, columns);
+    changed |= pc_builder_drop_original_payloads(&builder);
+    return pc_builder_finish_edit(&builder, PC_OK, changed, out, err);
+}
+
+pc_status pc_batch_select(const pc_batch *batch, pc_selector selector, pc_batch **out, pc_error *err) {
+    pc_columns columns;
+    pc_status status = pc_columns_classify(&columns, batch, (pc_kind_rules){0}, err);
+    if (status == PC_OK) pc_columns_select(&columns, selector);
+    if (status == PC_OK) status = drop_unselected(batch, &columns, out, err);
+    pc_columns_free(&columns);
+    return status;
 }

@@ -22,3 +22,7 @@ pc_selector pc_selector_parse(pc_str text);
  * recording, the one with a unit if there is one, so that nothing is counted twice. */
 bool pc_columns_select(pc_columns *columns, pc_selector selector);
 bool pc_columns_select_one(pc_columns *columns, pc_selector selector);
+
+/* The batch with only the selected profiles and, as after any filter, no original payloads.
+ * Leaves `*out` alone if there is nothing to remove. */
+pc_status pc_batch_select(const pc_batch *batch, pc_selector selector, pc_batch **out, pc_error *err);

@@ -8,6 +8,11 @@ build_packages=(
     libuv1-dev libgrpc-dev libprotobuf-c-dev libyaml-dev libmicrohttpd-dev libcurl4-openssl-dev libssl-dev
     libisal-dev zlib1g-dev libzstd-dev libsnappy-dev liblz4-dev libpcre2-dev libxxhash-dev libyajl-dev
 )
+# shellcheck disable=SC2034 # for the scripts that test
+test_packages=(
+    libcmocka-dev protobuf-compiler openssl python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
+    python3-yaml python3-zstandard python3-lz4 python3-snappy
+)
 
 # Installs those of the Debian packages that are missing.
 install_packages() {
@@ -36,4 +41,14 @@ configure() {
 build_release() {
     configure build/release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$PWD/build"
     cmake --build build/release --target "$@" >&2
+}
+
+# build_sanitized TARGETS: with ASan and UBSan, in build/test/.
+build_sanitized() {
+    configure build/test -DCMAKE_BUILD_TYPE=Debug -DPROFCOL_SANITIZE=ON -DPROFCOL_TESTS=ON -DPROFCOL_WERROR=ON
+    cmake --build build/test --target "$@"
+}
+
+run_pytest() {
+    PROFCOL=$PWD/build/test/profcol /usr/bin/python3 -m pytest -q -n 3 "$@"
 }

@@ -141,7 +141,8 @@ static void stop(pc_stage *stage) {
 
 static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
     const pc_file_config *config = stage->config;
-    if (is_report(config)) return pc_report_part(parcel->envelope.batch, config->selector, &out->batch, err);
+    if (is_report(config))
+        return pc_report_part(pc_format_named("collapsed"), config->selector, parcel->envelope.batch, &out->batch, err);
     return pc_record_prepare(config, parcel, out, err);
 }
 

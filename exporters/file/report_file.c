@@ -3,39 +3,16 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "formats/collapsed.h"
 
 enum { RETRY_MS = 1000 };
 
-static void warn_of_gaps(pc_report_file *file, const pc_batch *merged, const pc_quantity *quantity) {
-    if (quantity->misfit) {
-        pc_quantity_type type = quantity->misfit->sample_type;
-        pc_log_limited(&file->gap_log, PC_LOG_WARN, file->stage->id,
-                       "The report leaves out %.*s/%.*s that is of another kind, or cannot be brought to its unit",
-                       PC_STR_ARG(merged->strings.at[type.type]), PC_STR_ARG(merged->strings.at[type.unit]));
-    } else if (merged->profiles.count == 0) {
-        pc_log_limited(&file->gap_log, PC_LOG_WARN, file->stage->id,
-                       "The report is empty: no profile so far has its metric");
-    }
-}
-
-static pc_status write_report(void *context, pc_sink sink, pc_error *err) {
-    pc_report_file *file = context;
-    const pc_file_config *config = file->stage->config;
-    const pc_batch *merged;
-    PC_TRY(pc_report_merged(&file->report, &merged, err));
-    file->bytes = file->report.bytes;
-    pc_quantity quantity;
-    pc_status status = pc_quantity_choose(&quantity, merged, config->selector, err);
-    if (status == PC_OK) status = pc_collapsed_write(merged, &quantity, sink, err);
-    if (status == PC_OK) warn_of_gaps(file, merged, &quantity);
-    pc_quantity_free(&quantity);
-    return status;
-}
-
 static void flush_on_disk(pc_job *job) {
     pc_report_file *file = PC_CONTAINER_OF(job, pc_report_file, flush);
-    file->flushed.status = pc_file_replace(file->real_path, write_report, file, &file->flushed.error);
+    file->flushed.status = pc_file_replace(file->real_path, pc_report_write, &file->report, &file->flushed.error);
+    file->bytes = file->report.bytes;
+    const char *gap = pc_report_is_empty(&file->report) ? "the report is empty: no profile so far has its metric"
+                                                        : file->report.omission.text;
+    if (*gap) pc_log_limited(&file->gap_log, PC_LOG_WARN, file->stage->id, "%s: %s", file->real_path, gap);
 }
 
 static void on_flushed(pc_job *job) {
@@ -66,6 +43,7 @@ static void flush(void *context) {
 pc_status pc_report_file_open(pc_report_file *file, const pc_stage *stage, pc_error *err) {
     const pc_file_config *config = stage->config;
     file->stage = stage;
+    file->report = (pc_report){.format = pc_format_named("collapsed"), .selector = config->selector};
     file->flush = (pc_job){.work = flush_on_disk, .done = on_flushed};
     file->real_path = realpath(config->path, NULL);
     if (!file->real_path) return pc_fail_errno(err, "cannot resolve %s", config->path);

@@ -259,7 +259,7 @@ def test_counts_that_cannot_become_cpu_time_are_shown_as_counts(report):
 
 
 @pytest.mark.parametrize(
-    ("metric", "warning"), [("wall", "The report is empty"), ("cpu_time", "leaves out ctimer/count")]
+    ("metric", "warning"), [("wall", "the report is empty"), ("cpu_time", "leaves out ctimer/count")]
 )
 def test_what_a_report_lacks_is_logged(pipeline, metric, warning):
     daemon = pipeline({"file": {"path": "report", "format": "collapsed", "metric": metric, "flush_interval": "1ms"}})
