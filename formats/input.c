@@ -1,5 +1,7 @@
 #include "formats/input.h"
 
+#include "base/memory.h"
+
 enum { HEAD_BYTES = 256 }; /* enough to tell formats apart, and too few to hold up a slow pipe */
 
 static pc_status reject_content(pc_str head, pc_error *err) {
@@ -25,6 +27,8 @@ pc_status pc_input_start(pc_input *input, int fd, pc_input_options options, pc_e
 
 void pc_input_free(pc_input *input) {
     pc_stream_free(&input->stream);
+    pc_free(input->state);
+    input->state = NULL;
 }
 
 pc_status pc_input_next(pc_input *input, pc_record *record, pc_error *err) {

@@ -21,6 +21,7 @@ typedef struct pc_input {
     bool is_framed; /* each record comes after its length */
     uint64_t line_ends;
     char place[40]; /* of the last record, such as "record 3"; empty where there can be only one */
+    void *state;    /* of the reader's own type: one block from pc_alloc, which is freed with the input */
 } pc_input;
 
 /* Finds the format. Free the input whether or not this succeeds. */
