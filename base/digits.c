@@ -1,5 +1,6 @@
 #include "base/digits.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/number.h"
@@ -8,6 +9,7 @@ enum { SAFE_DIGITS = 19 }; /* so many cannot overflow 64 bits */
 
 typedef struct {
     bool is_negative;
+    bool has_bare_point; /* as .5 and 5. have */
     pc_str whole, fraction;
     int64_t exponent;
 } decimal;
@@ -38,12 +40,25 @@ static bool take_exponent(pc_str *rest, int64_t *exponent) {
     return true;
 }
 
-static bool split_decimal(pc_str text, decimal *out) {
+static bool split_loosely(pc_str text, decimal *out) {
     *out = (decimal){.is_negative = take_char(&text, '-')};
-    if (!take_digits(&text, &out->whole)) return false;
-    if (take_char(&text, '.') && !take_digits(&text, &out->fraction)) return false;
+    take_digits(&text, &out->whole);
+    if (take_char(&text, '.')) out->has_bare_point = !take_digits(&text, &out->fraction) || !out->whole.size;
+    if (out->whole.size + out->fraction.size == 0) return false;
     if ((take_char(&text, 'e') || take_char(&text, 'E')) && !take_exponent(&text, &out->exponent)) return false;
     return text.size == 0;
+}
+
+static bool split_decimal(pc_str text, decimal *out) {
+    return split_loosely(text, out) && !out->has_bare_point;
+}
+
+static size_t digit_count(const decimal *parts) {
+    return parts->whole.size + parts->fraction.size;
+}
+
+static unsigned digit_at(const decimal *parts, size_t i) {
+    return (i < parts->whole.size ? parts->whole.at[i] : parts->fraction.at[i - parts->whole.size]) - '0';
 }
 
 static void append_digit(pc_integer *number, unsigned digit) {
@@ -51,20 +66,24 @@ static void append_digit(pc_integer *number, unsigned digit) {
     number->is_huge |= __builtin_add_overflow(number->magnitude, digit, &number->magnitude);
 }
 
-static pc_integer parse_any_integer(pc_str text) {
-    decimal parts;
-    if (!split_decimal(text, &parts)) return (pc_integer){0};
-    pc_integer number = {.is_integer = true, .is_negative = parts.is_negative};
-    number.is_plain = text.size == parts.is_negative + parts.whole.size && parts.whole.at[0] != '0';
-    int64_t places = pc_add_saturating((int64_t)parts.whole.size, parts.exponent); /* left before the point */
-    for (size_t i = 0; i < parts.whole.size + parts.fraction.size; i++) {
-        int digit = (i < parts.whole.size ? parts.whole.at[i] : parts.fraction.at[i - parts.whole.size]) - '0';
-        if (places <= 0 && digit) return (pc_integer){0};
+static pc_integer integer_of(const decimal *parts) {
+    pc_integer number = {.is_integer = true, .is_negative = parts->is_negative};
+    int64_t places = pc_add_saturating((int64_t)parts->whole.size, parts->exponent); /* left before the point */
+    for (size_t i = 0; i < digit_count(parts); i++) {
+        if (places <= 0 && digit_at(parts, i)) return (pc_integer){0};
         if (places <= 0) continue;
-        append_digit(&number, (unsigned)digit);
+        append_digit(&number, digit_at(parts, i));
         places--;
     }
     for (; places > 0 && number.magnitude && !number.is_huge; places--) append_digit(&number, 0);
+    return number;
+}
+
+static pc_integer parse_any_integer(pc_str text) {
+    decimal parts;
+    if (!split_decimal(text, &parts)) return (pc_integer){0};
+    pc_integer number = integer_of(&parts);
+    number.is_plain = text.size == parts.is_negative + parts.whole.size && parts.whole.at[0] != '0';
     return number;
 }
 
@@ -76,6 +95,34 @@ pc_integer pc_integer_parse(pc_str text) {
         magnitude = magnitude * 10 + (uint64_t)(text.at[i] - '0');
     }
     return (pc_integer){magnitude, .is_integer = true, .is_plain = text.size == 1 || text.at[0] != '0'};
+}
+
+/* How far behind the point the last digit is that is not 0. */
+static int64_t significant_places(const decimal *parts) {
+    size_t end = digit_count(parts);
+    while (end && digit_at(parts, end - 1) == 0) end--;
+    int64_t written = (int64_t)end - (int64_t)parts->whole.size;
+    return end ? PC_MAX(0, pc_add_saturating(written, pc_multiply_saturating(parts->exponent, -1))) : 0;
+}
+
+pc_status pc_fixed_parse(pc_str text, pc_fixed *out) {
+    decimal parts;
+    if (!split_loosely(text, &parts)) return PC_INVALID;
+    int64_t places = significant_places(&parts);
+    if (places > PC_MOST_DECIMALS) return PC_TOO_LARGE;
+    parts.exponent += places;
+    pc_integer whole = integer_of(&parts);
+    if (whole.is_huge || whole.magnitude > (uint64_t)INT64_MAX + whole.is_negative) return PC_TOO_LARGE;
+    *out = (pc_fixed){(int64_t)(whole.is_negative ? -whole.magnitude : whole.magnitude), (unsigned)places};
+    return PC_OK;
+}
+
+void pc_buf_add_fixed(pc_buf *buf, pc_fixed number) {
+    for (; number.decimals && number.scaled % 10 == 0; number.decimals--) number.scaled /= 10;
+    uint64_t magnitude = number.scaled < 0 ? -(uint64_t)number.scaled : (uint64_t)number.scaled;
+    uint64_t one = (uint64_t)pc_power_of_ten(number.decimals);
+    pc_buf_printf(buf, "%s%" PRIu64, number.scaled < 0 ? "-" : "", magnitude / one);
+    if (number.decimals) pc_buf_printf(buf, ".%0*" PRIu64, (int)number.decimals, magnitude % one);
 }
 
 /* strtod takes the decimal point from the locale, so it gets the digits without one. */

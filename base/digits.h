@@ -17,6 +17,17 @@ typedef struct {
 
 pc_integer pc_integer_parse(pc_str text);
 
+/* A decimal, exactly: 1.25 is {125, 2}. */
+typedef struct {
+    int64_t scaled;
+    unsigned decimals; /* at most PC_MOST_DECIMALS */
+} pc_fixed;
+
+/* Gives the fewest decimals that do, and also takes .5 and 5. PC_INVALID if `text` is no decimal, and PC_TOO_LARGE if
+ * it has too many digits. */
+pc_status pc_fixed_parse(pc_str text, pc_fixed *out);
+void pc_buf_add_fixed(pc_buf *buf, pc_fixed number); /* without zeros at the end of a fraction */
+
 /* False if `text` is no decimal. One that is too large gives an infinity. Uses the room after the end of `scratch`, and
  * fails with that buffer. */
 bool pc_double_parse(pc_str text, pc_buf *scratch, double *out);

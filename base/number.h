@@ -17,3 +17,11 @@ static inline int64_t pc_multiply_saturating(int64_t a, int64_t b) {
     if (!__builtin_mul_overflow(a, b, &product)) return product;
     return (a < 0) != (b < 0) ? INT64_MIN : INT64_MAX;
 }
+
+enum { PC_MOST_DECIMALS = 18 }; /* the highest power of ten in 64 bits */
+
+static inline int64_t pc_power_of_ten(unsigned exponent) {
+    int64_t power = 1;
+    while (exponent--) power = pc_multiply_saturating(power, 10);
+    return power;
+}

@@ -1,8 +1,8 @@
 #include "formats/collapsed.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/digits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "formats/frame.h"
@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const pc_batch *batch;
     PC_TABLE(line) lines;
+    unsigned decimals;
     pc_sink sink;
     pc_buf piece, name, other_name;
 } writing;
@@ -112,7 +113,9 @@ static pc_status write_line(writing *w, line l, bool is_ambiguous, pc_error *err
     }
     size_t number = is_ambiguous ? trailing_number_size(pc_buf_str(&w->piece)) : 0;
     if (number) w->piece.at[w->piece.size - number] = '_';
-    pc_buf_printf(&w->piece, " %" PRId64 "\n", l.total);
+    pc_buf_add_char(&w->piece, ' ');
+    pc_buf_add_fixed(&w->piece, (pc_fixed){l.total, w->decimals});
+    pc_buf_add_char(&w->piece, '\n');
     return PC_OK;
 }
 
@@ -125,7 +128,7 @@ static pc_status write_lines(writing *w, const pc_quantity *quantity, pc_error *
 }
 
 pc_status pc_collapsed_write(const pc_batch *batch, const pc_quantity *quantity, pc_sink sink, pc_error *err) {
-    writing w = {.batch = batch, .sink = sink};
+    writing w = {.batch = batch, .decimals = quantity->decimals, .sink = sink};
     pc_status status = write_lines(&w, quantity, err);
     PC_TABLE_RELEASE(&w.lines);
     pc_buf_free(&w.piece);

@@ -31,6 +31,7 @@ static int64_t factor_to(pc_dimension dimension, const pc_batch *batch, const pc
                          const pc_column *column) {
     pc_unit unit = pc_unit_named(column->unit), period = pc_unit_named(batch->strings.at[profile->period_type.unit]);
     if (unit.dimension != PC_MEASURES_OTHER) return unit.dimension == dimension ? unit.scale : 0;
+    if (unit.decimals) return 0;
     bool counts_periods = dimension == PC_MEASURES_TIME || column->inherits_kind ||
                           pc_str_equal(column->type, batch->strings.at[profile->period_type.type]);
     return counts_periods && period.dimension == dimension ? pc_multiply_saturating(profile->period, period.scale) : 0;
@@ -80,10 +81,31 @@ static void set_factors(pc_quantity *quantity, const pc_batch *batch, pc_columns
         if (!first) first = column;
         const pc_profile *profile = &batch->profiles.at[i];
         if (column->kind == first->kind)
-            quantity->factors[i] = dimension == PC_MEASURES_OTHER ? pc_str_equal(column->unit, first->unit)
+            quantity->factors[i] = dimension == PC_MEASURES_OTHER ? pc_units_are_alike(column->unit, first->unit)
                                                                   : factor_to(dimension, batch, profile, column);
         if (!quantity->factors[i] && !quantity->misfit) quantity->misfit = profile;
     }
+}
+
+/* Brings counts to the most decimals that any of them has. A sum of those that saturated would look like any other. */
+static pc_status align_decimals(pc_quantity *quantity, const pc_batch *batch, const pc_columns *columns,
+                                pc_error *err) {
+    for (uint32_t i = 0; i < columns->count; i++)
+        if (quantity->factors[i])
+            quantity->decimals = PC_MAX(quantity->decimals, pc_unit_named(columns->at[i].unit).decimals);
+    int64_t gains = 0, losses = 0;
+    for (uint32_t i = 0; quantity->decimals && i < columns->count; i++) {
+        if (!quantity->factors[i]) continue;
+        quantity->factors[i] = pc_power_of_ten(quantity->decimals - pc_unit_named(columns->at[i].unit).decimals);
+        PC_EACH (sample, batch->profiles.at[i].samples) {
+            int64_t value = pc_multiply_saturating(pc_sample_total(batch, sample), quantity->factors[i]);
+            int64_t *sum = value < 0 ? &losses : &gains;
+            *sum = pc_add_saturating(*sum, value);
+        }
+    }
+    if (gains < INT64_MAX && losses > INT64_MIN) return PC_OK;
+    return pc_fail(err, PC_TOO_LARGE, "with %u decimals the values add up to more than 64 bits hold; round them",
+                   quantity->decimals);
 }
 
 pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const pc_selector *selector, pc_error *err) {
@@ -92,6 +114,7 @@ pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const
     pc_columns columns;
     pc_status status = pc_columns_classify(&columns, batch, (pc_kind_rules){0}, err);
     if (status == PC_OK) set_factors(quantity, batch, &columns, selector);
+    if (status == PC_OK) status = align_decimals(quantity, batch, &columns, err);
     pc_columns_free(&columns);
     return status;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     int64_t *factors;         /* for each profile, what to multiply its values by; 0 if it has no part in the report */
     const pc_profile *misfit; /* the first that was selected, but cannot be added to the others; or NULL */
+    unsigned decimals;        /* of fractional counts: a value times its factor is ten to this power too large */
 } pc_quantity;
 
 /* Without a selector: the recording's default type or the only one there is, else CPU time, else the first type.

@@ -87,7 +87,7 @@ static void print_time(const pc_summary *summary, pc_buf *out) {
     strftime(start, sizeof start, "%F %T UTC", gmtime_r(&seconds, &(struct tm){0}));
     pc_buf_printf(out, "\nTime       %s", start);
     int64_t span_ns = (int64_t)PC_MIN(summary->end_ns - summary->start_ns, (uint64_t)INT64_MAX);
-    if (span_ns) pc_buf_printf(out, ", for %s", amount_of(span_ns, (pc_unit){PC_MEASURES_TIME, 1}).text);
+    if (span_ns) pc_buf_printf(out, ", for %s", amount_of(span_ns, pc_unit_named(PC_STR("ns"))).text);
 }
 
 static void print_resource(const pc_resource *resource, pc_buf *out) {

@@ -1,6 +1,8 @@
 #include "pprofile/kind.h"
 
+#include "base/digits.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "pprofile/origin.h"
 
 const char *const pc_kind_names[] = {"unspecified", "cpu",       "wall",       "heap", "threads",
@@ -47,26 +49,42 @@ static const struct {
     const char *name;
     pc_unit unit;
 } known_units[] = {
-    {"nanoseconds", {PC_MEASURES_TIME, 1}},
-    {"ns", {PC_MEASURES_TIME, 1}},
-    {"microseconds", {PC_MEASURES_TIME, 1000}},
-    {"us", {PC_MEASURES_TIME, 1000}},
-    {"milliseconds", {PC_MEASURES_TIME, 1000000}},
-    {"ms", {PC_MEASURES_TIME, 1000000}},
-    {"seconds", {PC_MEASURES_TIME, 1000000000}},
-    {"s", {PC_MEASURES_TIME, 1000000000}},
-    {"bytes", {PC_MEASURES_BYTES, 1}},
-    {"By", {PC_MEASURES_BYTES, 1}},
+    {"nanoseconds", {PC_MEASURES_TIME, 1, 0}},
+    {"ns", {PC_MEASURES_TIME, 1, 0}},
+    {"microseconds", {PC_MEASURES_TIME, 1000, 0}},
+    {"us", {PC_MEASURES_TIME, 1000, 0}},
+    {"milliseconds", {PC_MEASURES_TIME, 1000000, 0}},
+    {"ms", {PC_MEASURES_TIME, 1000000, 0}},
+    {"seconds", {PC_MEASURES_TIME, 1000000000, 0}},
+    {"s", {PC_MEASURES_TIME, 1000000000, 0}},
+    {"bytes", {PC_MEASURES_BYTES, 1, 0}},
+    {"By", {PC_MEASURES_BYTES, 1, 0}},
 };
 
 static bool is(pc_str text, const char *name) {
     return pc_str_equal_any_case(text, pc_str_of(name));
 }
 
+static unsigned decimals_of(pc_str unit) {
+    pc_str prefix = PC_STR(PC_FRACTIONAL_COUNT);
+    if (!pc_str_starts_with(unit, prefix)) return 0;
+    pc_integer exponent = pc_integer_parse(pc_str_after(unit, prefix.size));
+    bool is_valid = exponent.is_plain && !exponent.is_negative && !exponent.is_huge;
+    return is_valid && exponent.magnitude <= PC_MOST_DECIMALS ? (unsigned)exponent.magnitude : 0;
+}
+
+static pc_str without_decimals(pc_str name) {
+    return decimals_of(name) ? PC_STR("count") : name;
+}
+
+bool pc_units_are_alike(pc_str a, pc_str b) {
+    return pc_str_equal(without_decimals(a), without_decimals(b));
+}
+
 pc_unit pc_unit_named(pc_str name) {
     for (size_t i = 0; i < PC_COUNT(known_units); i++)
         if (is(name, known_units[i].name)) return known_units[i].unit;
-    return (pc_unit){PC_MEASURES_OTHER, 1};
+    return (pc_unit){PC_MEASURES_OTHER, 1, decimals_of(name)};
 }
 
 bool pc_column_fits(const pc_column *column, pc_str literal) {
@@ -74,7 +92,8 @@ bool pc_column_fits(const pc_column *column, pc_str literal) {
     const char *slash = literal.size ? memrchr(literal.at, '/', literal.size) : NULL;
     if (!slash) return false;
     pc_str type = {literal.at, (size_t)(slash - literal.at)}, unit = pc_str_after(literal, type.size + 1);
-    return pc_str_fits_wildcard(column->type, type) && pc_str_fits_wildcard(column->unit, unit);
+    return pc_str_fits_wildcard(column->type, type) &&
+           (pc_str_fits_wildcard(column->unit, unit) || pc_str_fits_wildcard(without_decimals(column->unit), unit));
 }
 
 /* perf_events can count any event of the processor; only a unit of time shows that it was the clock. */

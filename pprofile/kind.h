@@ -58,7 +58,14 @@ typedef enum { PC_MEASURES_OTHER, PC_MEASURES_TIME, PC_MEASURES_BYTES } pc_dimen
 
 typedef struct {
     pc_dimension dimension;
-    int64_t scale; /* to nanoseconds or bytes */
+    int64_t scale;     /* to nanoseconds or bytes */
+    unsigned decimals; /* of a fractional count; else 0 */
 } pc_unit;
 
+/* Values are whole, so a fractional count is in a unit such as `count_1e-3`, for thousandths. */
+#define PC_FRACTIONAL_COUNT "count_1e-"
+
 pc_unit pc_unit_named(pc_str name);
+
+/* Equal, or counts that differ only in their decimals. */
+bool pc_units_are_alike(pc_str a, pc_str b);

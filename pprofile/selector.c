@@ -34,7 +34,7 @@ static int merit(const pc_column *column) {
  * outside a TLAB, which are the two parts of one total. */
 static bool are_one_column(const pc_column *a, const pc_column *b) {
     bool are_tlab_parts = pc_column_fits(a, PC_STR("alloc_*_tlab_*")) && pc_column_fits(b, PC_STR("alloc_*_tlab_*"));
-    return pc_str_equal(a->unit, b->unit) && (are_tlab_parts || pc_str_equal(a->type, b->type));
+    return pc_units_are_alike(a->unit, b->unit) && (are_tlab_parts || pc_str_equal(a->type, b->type));
 }
 
 bool pc_columns_select_one(pc_columns *columns, pc_selector selector) {
