@@ -88,6 +88,21 @@ add_layer(processors pc_pipeline)
 add_layer(exporters pc_pipeline pc_formats pc_net)
 add_layer(cli pc_receivers pc_processors pc_exporters)
 
+# Gives a layer a page, with its styles and scripts inlined, as a pc_str.
+function(embed_page layer symbol page)
+  file(GLOB parts CONFIGURE_DEPENDS formats/page/* exporters/web/page/*)
+  add_custom_command(
+    OUTPUT ${GENERATED}/${symbol}.c
+    COMMAND ${CMAKE_COMMAND} -DPAGE=${page} -DSYMBOL=${symbol} -DOUT=${GENERATED}/${symbol}.c
+            -P formats/page/embed.cmake
+    DEPENDS ${parts}
+    WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+  target_sources(pc_${layer} PRIVATE ${GENERATED}/${symbol}.c)
+endfunction()
+
+embed_page(formats pc_report_page formats/page/report.html)
+embed_page(exporters pc_live_page exporters/web/page/live.html)
+
 add_executable(profcol cli/main.c)
 target_link_libraries(profcol pc_cli)
 install(TARGETS profcol COMPONENT profcol OPTIONAL)

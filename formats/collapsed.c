@@ -128,7 +128,7 @@ static pc_status write_lines(writing *w, const pc_quantity *quantity, pc_error *
 }
 
 pc_status pc_collapsed_write(const pc_batch *batch, const pc_quantity *quantity, pc_sink sink, pc_error *err) {
-    writing w = {.batch = batch, .decimals = quantity->decimals, .sink = sink};
+    writing w = {.batch = batch, .decimals = quantity->unit.decimals, .sink = sink};
     pc_status status = write_lines(&w, quantity, err);
     PC_TABLE_RELEASE(&w.lines);
     pc_buf_free(&w.piece);

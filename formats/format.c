@@ -4,6 +4,8 @@
 
 #include "formats/collapsed.h"
 #include "formats/otlp_file.h"
+#include "formats/page.h"
+#include "formats/text.h"
 #include "proto/reader.h"
 
 /* Field 1 of pprof is a sample type, which starts with a number. That of OTLP is a resource, which has none. */
@@ -74,17 +76,20 @@ const pc_format pc_formats[] = {
         .name = "text",
         .extensions = {".txt"},
         .media_type = "text/plain; charset=utf-8",
+        .write_quantity = pc_text_write,
         .grouping = PC_BY_STACK,
     },
     {
         .name = "tree",
         .media_type = "text/html; charset=utf-8",
+        .write_quantity = pc_tree_write,
         .grouping = PC_BY_STACK,
     },
     {
         .name = "flamegraph",
         .extensions = {".html"},
         .media_type = "text/html; charset=utf-8",
+        .write_quantity = pc_flame_graph_write,
         .grouping = PC_BY_STACK,
     },
     {0},

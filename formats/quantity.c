@@ -3,10 +3,15 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "pprofile/builder.h"
+#include "pprofile/keys.h"
+
+static pc_str text_in(pc_pairs attributes, pc_str key) {
+    const pc_value *value = pc_pairs_find(attributes, key);
+    return value && value->type == PC_VALUE_STRING ? value->text : PC_STR("");
+}
 
 static pc_str default_type_of(const pc_scope *scope) {
-    const pc_value *type = pc_pairs_find(scope->attributes, PC_STR("pprof.scope.default_sample_type"));
-    return type && type->type == PC_VALUE_STRING ? type->text : PC_STR("");
+    return text_in(scope->attributes, PC_STR(PC_KEY_DEFAULT_SAMPLE_TYPE));
 }
 
 static bool select_type(pc_columns *columns, pc_str type) {
@@ -69,6 +74,28 @@ static pc_dimension common_dimension(const pc_columns *columns) {
     return differ ? dimension : PC_MEASURES_OTHER;
 }
 
+/* After the first column that is shown, whose values are converted if there is a `dimension`. */
+static void name_quantity(pc_quantity *quantity, pc_column shown, pc_dimension dimension, bool is_literal) {
+    if (dimension != PC_MEASURES_OTHER)
+        shown.unit = dimension == PC_MEASURES_TIME ? PC_STR("nanoseconds") : PC_STR("bytes");
+    quantity->unit = pc_unit_named(shown.unit);
+    quantity->unit_name = quantity->unit.decimals ? PC_STR("count") : shown.unit;
+    const char *label = is_literal ? NULL : pc_metric_label(shown.kind, quantity->unit.dimension);
+    quantity->name = label ? pc_str_of(label) : shown.type.size ? shown.type : PC_STR("samples");
+}
+
+static void find_subject(pc_quantity *quantity, const pc_batch *batch) {
+    bool is_first = true;
+    for (uint32_t i = 0; i < batch->profiles.count; i++) {
+        if (!quantity->factors[i]) continue;
+        const pc_profile *profile = &batch->profiles.at[i];
+        pc_time_range_cover(&quantity->time, profile);
+        pc_str service = text_in(pc_profile_resource(batch, profile)->attributes, PC_STR("service.name"));
+        quantity->service = is_first || pc_str_equal(service, quantity->service) ? service : PC_STR("");
+        is_first = false;
+    }
+}
+
 static void set_factors(pc_quantity *quantity, const pc_batch *batch, pc_columns *columns,
                         const pc_selector *selector) {
     if (selector) pc_columns_select_one(columns, *selector);
@@ -85,6 +112,10 @@ static void set_factors(pc_quantity *quantity, const pc_batch *batch, pc_columns
                                                                   : factor_to(dimension, batch, profile, column);
         if (!quantity->factors[i] && !quantity->misfit) quantity->misfit = profile;
     }
+    pc_selector asked = selector ? *selector : (pc_selector){0};
+    pc_column missing = {.type = asked.literal, .unit = PC_STR("count"), .kind = asked.kind};
+    name_quantity(quantity, first ? *first : missing, dimension, asked.literal.size > 0);
+    find_subject(quantity, batch);
 }
 
 /* Brings counts to the most decimals that any of them has. A sum of those that saturated would look like any other. */
@@ -92,11 +123,11 @@ static pc_status align_decimals(pc_quantity *quantity, const pc_batch *batch, co
                                 pc_error *err) {
     for (uint32_t i = 0; i < columns->count; i++)
         if (quantity->factors[i])
-            quantity->decimals = PC_MAX(quantity->decimals, pc_unit_named(columns->at[i].unit).decimals);
+            quantity->unit.decimals = PC_MAX(quantity->unit.decimals, pc_unit_named(columns->at[i].unit).decimals);
     int64_t gains = 0, losses = 0;
-    for (uint32_t i = 0; quantity->decimals && i < columns->count; i++) {
+    for (uint32_t i = 0; quantity->unit.decimals && i < columns->count; i++) {
         if (!quantity->factors[i]) continue;
-        quantity->factors[i] = pc_power_of_ten(quantity->decimals - pc_unit_named(columns->at[i].unit).decimals);
+        quantity->factors[i] = pc_power_of_ten(quantity->unit.decimals - pc_unit_named(columns->at[i].unit).decimals);
         PC_EACH (sample, batch->profiles.at[i].samples) {
             int64_t value = pc_multiply_saturating(pc_sample_total(batch, sample), quantity->factors[i]);
             int64_t *sum = value < 0 ? &losses : &gains;
@@ -105,7 +136,7 @@ static pc_status align_decimals(pc_quantity *quantity, const pc_batch *batch, co
     }
     if (gains < INT64_MAX && losses > INT64_MIN) return PC_OK;
     return pc_fail(err, PC_TOO_LARGE, "with %u decimals the values add up to more than 64 bits hold; round them",
-                   quantity->decimals);
+                   quantity->unit.decimals);
 }
 
 pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const pc_selector *selector, pc_error *err) {
@@ -122,6 +153,18 @@ pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const
 void pc_quantity_free(pc_quantity *quantity) {
     pc_free(quantity->factors);
     quantity->factors = NULL;
+}
+
+pc_status pc_quantity_by_stack(const pc_quantity *quantity, const pc_batch *batch, int64_t **out, pc_error *err) {
+    int64_t *totals = *out = pc_alloc_zeroed(batch->stacks.count, sizeof *totals);
+    if (!totals) return pc_fail_nomem(err);
+    for (uint32_t i = 0; i < batch->profiles.count; i++) {
+        PC_EACH (sample, batch->profiles.at[i].samples) {
+            int64_t value = pc_multiply_saturating(pc_sample_total(batch, sample), quantity->factors[i]);
+            totals[sample->stack] = pc_add_saturating(totals[sample->stack], value);
+        }
+    }
+    return PC_OK;
 }
 
 /* The default depends on data yet to come, so all stays but the second view that a recording has of its CPU time. */

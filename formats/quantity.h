@@ -2,12 +2,18 @@
  */
 #pragma once
 
+#include "formats/amount.h"
 #include "pprofile/selector.h"
 
 typedef struct {
     int64_t *factors;         /* for each profile, what to multiply its values by; 0 if it has no part in the report */
     const pc_profile *misfit; /* the first that was selected, but cannot be added to the others; or NULL */
-    unsigned decimals;        /* of fractional counts: a value times its factor is ten to this power too large */
+    pc_unit unit;             /* of a value times its factor */
+
+    /* For a heading. The texts live as long as the batch and the selector. */
+    pc_str name, unit_name; /* such as "CPU time" in "nanoseconds", or "goroutine" in "count" */
+    pc_str service;         /* if all that is shown has the same service.name */
+    pc_time_range time;
 } pc_quantity;
 
 /* Without a selector: the recording's default type or the only one there is, else CPU time, else the first type.
@@ -15,6 +21,9 @@ typedef struct {
  * Call pc_quantity_free whether or not this succeeds. */
 pc_status pc_quantity_choose(pc_quantity *quantity, const pc_batch *batch, const pc_selector *selector, pc_error *err);
 void pc_quantity_free(pc_quantity *quantity);
+
+/* `*out` gets the total of each stack of the batch; give it to pc_free. */
+pc_status pc_quantity_by_stack(const pc_quantity *quantity, const pc_batch *batch, int64_t **out, pc_error *err);
 
 /* The batch without the profiles that such a report can never show, whatever joins it later, and without
  * profile attributes, which would keep a snapshot from replacing the one before it. */

@@ -44,13 +44,6 @@ static void add_sample(adding *a, uint32_t type, const pc_sample *sample) {
     *self = pc_add_saturating(*self, pc_sample_total(a->batch, sample));
 }
 
-static void add_time(pc_summary *summary, const pc_profile *profile) {
-    if (profile->time_ns == 0) return;
-    uint64_t end_ns = profile->time_ns + PC_MIN(profile->duration_ns, UINT64_MAX - profile->time_ns);
-    summary->start_ns = summary->start_ns ? PC_MIN(summary->start_ns, profile->time_ns) : profile->time_ns;
-    summary->end_ns = PC_MAX(summary->end_ns, end_ns);
-}
-
 static void add_profile(adding *a, const pc_profile *profile, const pc_column *column) {
     pc_summary *summary = a->summary;
     a->scratch.size = 0;
@@ -67,7 +60,7 @@ static void add_profile(adding *a, const pc_profile *profile, const pc_column *c
     type->kinds |= 1U << column->kind;
     type->total = pc_add_saturating(type->total, pc_profile_total(a->batch, profile));
     type->profiles++;
-    add_time(summary, profile);
+    pc_time_range_cover(&summary->time, profile);
     PC_EACH (sample, profile->samples) add_sample(a, row, sample);
 }
 

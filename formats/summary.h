@@ -2,6 +2,7 @@
  * Ownership: a zeroed summary is empty. It keeps nothing of a record alive. Threads: one at a time. */
 #pragma once
 
+#include "formats/amount.h"
 #include "formats/input.h"
 #include "pprofile/origin.h"
 
@@ -27,8 +28,8 @@ typedef struct {
 
     uint64_t requests, profiles, samples;
     uint64_t requests_in[PC_CURRENT_REVISION + 1]; /* only those with samples, as the others fit any revision */
-    uint64_t start_ns, end_ns;                     /* 0 if no profile has a time */
-    pc_builder dictionary;                         /* also has each distinct resource */
+    pc_time_range time;
+    pc_builder dictionary; /* also has each distinct resource */
     PC_TABLE(pc_summary_type) types;
     PC_TABLE(pc_summary_leaf) leaves;
 

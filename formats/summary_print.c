@@ -2,9 +2,6 @@
 #include "formats/summary.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <time.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -38,30 +35,6 @@ static void add_kinds(pc_buf *out, unsigned kinds, const char *quote) {
 
 /* For a person. */
 
-typedef struct {
-    char text[48];
-} amount;
-
-/* Such as "9.68 s" or "131.7 MiB". What is neither time nor bytes stays a number. */
-static amount amount_of(int64_t value, pc_unit unit) {
-    static const struct {
-        double step;
-        const char *names[6];
-    } ladders[] = {
-        [PC_MEASURES_TIME] = {1000, {"ns", "us", "ms", "s"}},
-        [PC_MEASURES_BYTES] = {1024, {"B", "KiB", "MiB", "GiB", "TiB"}},
-    };
-    amount shown;
-    double size = (double)value * (double)unit.scale, step = ladders[unit.dimension].step;
-    const char *const *name = ladders[unit.dimension].names;
-    for (; name[1] && fabs(size) >= step; name++) size /= step;
-    if (*name)
-        snprintf(shown.text, sizeof shown.text, "%.*f %s", name == ladders[unit.dimension].names ? 0 : 2, size, *name);
-    else
-        snprintf(shown.text, sizeof shown.text, "%" PRId64, value);
-    return shown;
-}
-
 static void print_count(pc_buf *out, const char *before, uint64_t count, const char *noun) {
     pc_buf_printf(out, "%s%" PRIu64 " %s%s", before, count, noun, pc_plural(count));
 }
@@ -78,16 +51,6 @@ static void print_form(const pc_summary *summary, pc_buf *out) {
     print_count(out, "\nContent    ", summary->requests, "request");
     print_count(out, ", ", summary->profiles, "profile");
     print_count(out, ", ", summary->samples, "sample");
-}
-
-static void print_time(const pc_summary *summary, pc_buf *out) {
-    if (summary->start_ns == 0) return;
-    char start[32];
-    time_t seconds = (time_t)(summary->start_ns / 1000000000);
-    strftime(start, sizeof start, "%F %T UTC", gmtime_r(&seconds, &(struct tm){0}));
-    pc_buf_printf(out, "\nTime       %s", start);
-    int64_t span_ns = (int64_t)PC_MIN(summary->end_ns - summary->start_ns, (uint64_t)INT64_MAX);
-    if (span_ns) pc_buf_printf(out, ", for %s", amount_of(span_ns, pc_unit_named(PC_STR("ns"))).text);
 }
 
 static void print_resource(const pc_resource *resource, pc_buf *out) {
@@ -110,13 +73,14 @@ static void print_type(const pc_summary *summary, const pc_summary_type *type, p
     pc_buf_add(out, PC_STR(", of kind "));
     add_kinds(out, type->kinds, "");
     pc_buf_printf(out, ": %" PRId64, type->total);
-    if (type->unit.dimension != PC_MEASURES_OTHER) pc_buf_printf(out, " (%s)", amount_of(type->total, type->unit).text);
+    if (type->unit.dimension != PC_MEASURES_OTHER)
+        pc_buf_printf(out, " (%s)", pc_amount_of(type->total, type->unit).text);
     print_count(out, " in ", type->profiles, "profile");
     if (type->top.count) pc_buf_printf(out, "\n%14s %7s  function", "self", "share");
     for (uint32_t i = 0; i < type->top.count; i++) {
         const pc_summary_leaf *leaf = &summary->leaves.at[type->top.start + i];
         double percent = type->total ? 100 * (double)leaf->self / (double)type->total : 0;
-        pc_buf_printf(out, "\n%14s %6.1f%%  ", amount_of(leaf->self, type->unit).text, percent);
+        pc_buf_printf(out, "\n%14s %6.1f%%  ", pc_amount_of(leaf->self, type->unit).text, percent);
         add_clipped(out, name_at(summary, leaf->name));
     }
     pc_buf_add_char(out, '\n');
@@ -125,7 +89,10 @@ static void print_type(const pc_summary *summary, const pc_summary_type *type, p
 void pc_summary_print(const pc_summary *summary, pc_buf *out) {
     const pc_batch *known = summary->dictionary.batch;
     print_form(summary, out);
-    print_time(summary, out);
+    if (summary->time.start_ns) {
+        pc_buf_add(out, PC_STR("\nTime       "));
+        pc_buf_add_time_range(out, summary->time);
+    }
     pc_buf_printf(out, "\nResources  %u", known->resources.count);
     for (uint32_t i = 0; i < known->resources.count && i < RESOURCES_SHOWN; i++)
         print_resource(&known->resources.at[i], out);

@@ -6,6 +6,11 @@
 
 const char *const pc_metric_names[] = {"cpu_time", "allocation_bytes", NULL};
 
+const char *pc_metric_label(pc_kind kind, pc_dimension dimension) {
+    if (kind == PC_KIND_CPU && dimension == PC_MEASURES_TIME) return "CPU time";
+    return kind == PC_KIND_HEAP_ALLOC && dimension == PC_MEASURES_BYTES ? "Allocated memory" : NULL;
+}
+
 pc_selector pc_selector_parse(pc_str text) {
     const pc_selector metrics[] = {PC_CPU_TIME, PC_ALLOCATION_BYTES};
     for (size_t i = 0; i < PC_COUNT(metrics); i++)

@@ -15,6 +15,9 @@ typedef struct {
 
 extern const char *const pc_metric_names[]; /* then NULL */
 
+/* What people call the metric of that kind and dimension, such as "CPU time"; or NULL if there is none. */
+const char *pc_metric_label(pc_kind kind, pc_dimension dimension);
+
 /* Whatever names no kind and no metric, in any letter case, is a literal. */
 pc_selector pc_selector_parse(pc_str text);
 

@@ -1,0 +1,165 @@
+// The flame graph. The canvas is only as large as the window, and is drawn anew as the levels scroll past.
+import { heaviestFirst } from "./calls.js";
+import { byId, oncePerFrame } from "./dom.js";
+import { LEVEL_PX, Painter } from "./painter.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+/** @typedef {import("./calls.js").Call} Call */
+/** @typedef {import("./scene.js").Scene} Scene */
+/** @typedef {{call: Call, x: number, y: number, width: number}} Box */
+
+const NARROWEST_FRAME_PX = 0.25;
+const ANCESTORS_IN_SIGHT = 3;
+
+export class FlameView {
+  #scroller = byId("flame", HTMLElement);
+  #levels = byId("levels", HTMLElement);
+  #canvas = byId("canvas", HTMLCanvasElement);
+  #outline = byId("outline", HTMLElement);
+  #onZoom;
+  /** @type {Scene | undefined} */
+  #scene;
+  /** @type {Call | undefined} */
+  focus;
+  /** @type {Box[]} As last drawn. */
+  #boxes = [];
+  /** From the root's edge of the graph to the window's. */
+  #scrolled = 0;
+
+  /** @param {() => void} onZoom */
+  constructor(onZoom) {
+    this.#onZoom = onZoom;
+    const drawSoon = oncePerFrame(() => this.#draw());
+    new ResizeObserver(() => this.#layOut()).observe(this.#scroller);
+    this.#scroller.addEventListener("scroll", () => {
+      this.#scrolled = this.#fromRootEdge(this.#scroller.scrollTop);
+      drawSoon();
+    });
+    this.#scroller.addEventListener("keydown", (event) => this.#steer(event));
+    this.#canvas.addEventListener("mousemove", (event) => this.#hover(event));
+    this.#canvas.addEventListener("mouseleave", () => this.#hover());
+    this.#canvas.addEventListener("click", (event) => this.#zoom(this.#boxAt(event)?.call));
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    const isSameWayRound = scene.isInverted === this.#scene?.isInverted;
+    this.focus = isSameWayRound ? this.focus?.counterpartIn(scene.root) : scene.root;
+    if (!isSameWayRound) this.#scrolled = 0;
+    this.#scene = scene;
+    this.#layOut();
+  }
+
+  reset() {
+    this.#zoom(this.#scene?.root);
+  }
+
+  /** @param {number} step */
+  goToMatch(step) {
+    if (!this.#scene) return;
+    const matches = this.#scene.search.outermostIn(this.#scene.root).sort(heaviestFirst);
+    const current = matches.findIndex((match) => match === this.focus);
+    this.#zoom(matches.at(current < 0 && step < 0 ? -1 : (current + step) % matches.length));
+  }
+
+  get #hangsDown() {
+    return this.#scene?.isInverted !== this.#scene?.isFlipped;
+  }
+
+  /**
+   * Converts between scrollTop and the distance from the root's edge, either way.
+   * @param {number} distance
+   */
+  #fromRootEdge(distance) {
+    const { scrollHeight, clientHeight } = this.#scroller;
+    return this.#hangsDown ? distance : scrollHeight - clientHeight - distance;
+  }
+
+  /** @param {Call | undefined} call */
+  #zoom(call) {
+    if (!call) return;
+    this.focus = call;
+    const wanted = Math.max(0, call.depth - ANCESTORS_IN_SIGHT) * LEVEL_PX;
+    const isInSight = wanted >= this.#scrolled && wanted < this.#scrolled + this.#scroller.clientHeight / 2;
+    if (!isInSight) this.#scrolled = wanted;
+    this.#hover();
+    this.#layOut();
+    this.#onZoom();
+  }
+
+  /** @param {KeyboardEvent} event */
+  #steer(event) {
+    if (!this.focus || !event.key.startsWith("Arrow") || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const siblings = this.focus.parent?.children ?? [];
+    const place = siblings.indexOf(this.focus);
+    if (event.key === "ArrowLeft") this.#zoom(siblings[place - 1]);
+    else if (event.key === "ArrowRight") this.#zoom(siblings[place + 1]);
+    else if ((event.key === "ArrowDown") === this.#hangsDown)
+      this.#zoom([...this.focus.children].sort(heaviestFirst)[0]);
+    else this.#zoom(this.focus.parent ?? undefined);
+  }
+
+  #layOut() {
+    const { clientHeight } = this.#scroller;
+    if (!this.focus || clientHeight === 0) return;
+    this.#canvas.style.height = `${clientHeight}px`;
+    this.#levels.style.height = `${Math.max(clientHeight, (this.focus.depth + this.focus.height + 1) * LEVEL_PX)}px`;
+    this.#scroller.scrollTop = this.#fromRootEdge(this.#scrolled);
+    this.#scrolled = this.#fromRootEdge(this.#scroller.scrollTop);
+    this.#draw();
+  }
+
+  /**
+   * The frames that are in the window, and wide enough to see.
+   * @param {Call} focus
+   */
+  #boxesInSight(focus) {
+    const { clientWidth, clientHeight } = this.#canvas;
+    const boxes = focus.path.map((call) => ({ call, x: 0, y: 0, width: clientWidth }));
+    for (let i = focus.depth; i < boxes.length; i++) {
+      let { x } = boxes[i];
+      if (boxes[i].call.depth * LEVEL_PX > this.#scrolled + clientHeight) continue;
+      for (const call of boxes[i].call.children) {
+        const width = (call.weight / focus.weight) * clientWidth;
+        if (width >= NARROWEST_FRAME_PX) boxes.push({ call, x, y: 0, width });
+        x += width;
+      }
+    }
+    for (const box of boxes) {
+      const distance = box.call.depth * LEVEL_PX - this.#scrolled;
+      box.y = this.#hangsDown ? distance : clientHeight - LEVEL_PX - distance;
+    }
+    return boxes.filter(({ y }) => y > -LEVEL_PX && y < clientHeight);
+  }
+
+  #draw() {
+    if (!this.#scene || !this.focus) return;
+    const { search } = this.#scene;
+    const painter = new Painter(this.#canvas);
+    this.#boxes = this.#boxesInSight(this.focus);
+    for (const box of this.#boxes) {
+      const isAside = search.isActive || box.call.depth < this.focus.depth;
+      painter.paint(box.call, box, search.matches(box.call) ? "match" : isAside ? "faded" : "plain");
+    }
+    this.#hover();
+  }
+
+  /** @param {MouseEvent} pointer */
+  #boxAt(pointer) {
+    const { left, top } = this.#canvas.getBoundingClientRect();
+    const [px, py] = [pointer.clientX - left, pointer.clientY - top];
+    return this.#boxes.find(({ x, y, width }) => px >= x && px < x + width && py >= y && py < y + LEVEL_PX);
+  }
+
+  /** @param {MouseEvent} [pointer] */
+  #hover(pointer) {
+    const box = pointer && this.#boxAt(pointer);
+    this.#outline.hidden = !box;
+    this.#canvas.style.cursor = box ? "pointer" : "";
+    if (!box || !this.#scene) return hideTooltip();
+    this.#outline.style.translate = `${box.x}px ${box.y + this.#scroller.scrollTop}px`;
+    this.#outline.style.width = `${Math.max(box.width - 1, 1)}px`;
+    showTooltip(box.call, this.#scene, pointer);
+  }
+}

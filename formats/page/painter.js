@@ -1,0 +1,94 @@
+// Draws the frames of a flame graph on a canvas.
+
+/** @typedef {import("./calls.js").Call} Call */
+/** @typedef {"plain" | "faded" | "match"} Emphasis */
+
+export const LEVEL_PX = 20;
+const TEXT_INSET_PX = 4;
+const NARROWEST_LABEL_PX = 28;
+const NARROWEST_GLYPH_PX = 3;
+
+/**
+ * Without the package, which is the part that neighbours share: `HashMap.get`, `http.(*conn).serve`.
+ * @param {string} name
+ */
+function withoutPackage(name) {
+  return name.replace(/^(?:[a-z_][\w-]*[./])+(?=[A-Z][\w$]*\.)|^[\w./-]*\//, "") || name;
+}
+
+/**
+ * A number from 0 to 1 that is always the same for a name, so that neighbours of one type can be told apart.
+ * @param {string} name
+ */
+function shadeOf(name) {
+  let hash = 0;
+  for (let i = Math.max(0, name.length - 64); i < name.length; i++) {
+    hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  }
+  return (hash >>> 8) / 2 ** 24;
+}
+
+/** Good for one drawing, as it takes the canvas's size and the theme as they are now. */
+export class Painter {
+  #context;
+  #style;
+  /** @type {Map<string, string>} */
+  #settings = new Map();
+
+  /** @param {HTMLCanvasElement} canvas */
+  constructor(canvas) {
+    canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+    canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+    this.#style = getComputedStyle(canvas);
+    this.#context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.#context.scale(devicePixelRatio, devicePixelRatio);
+    this.#context.font = `12px ${this.#style.fontFamily}`;
+    this.#context.textBaseline = "middle";
+  }
+
+  /**
+   * @param {Call} call
+   * @param {{x: number, y: number, width: number}} place
+   * @param {Emphasis} emphasis
+   */
+  paint(call, { x, y, width }, emphasis) {
+    const context = this.#context;
+    context.globalAlpha = emphasis === "faded" ? 0.35 : 1;
+    context.fillStyle = emphasis === "match" ? this.#setting("--match") : this.#colourOf(call);
+    context.fillRect(x, y, width > 3 ? width - 1 : width, LEVEL_PX - 1);
+    if (width < NARROWEST_LABEL_PX) return;
+    context.globalAlpha = emphasis === "faded" ? 0.65 : 1;
+    context.fillStyle = this.#setting(emphasis === "match" ? "--match-text" : "--frame-text");
+    context.fillText(this.#fit(call.name, width - 2 * TEXT_INSET_PX), x + TEXT_INSET_PX, y + LEVEL_PX / 2);
+  }
+
+  /** @param {string} property Of style.css. */
+  #setting(property) {
+    if (!this.#settings.has(property)) this.#settings.set(property, this.#style.getPropertyValue(property));
+    return this.#settings.get(property) ?? "";
+  }
+
+  /** @param {Call} call */
+  #colourOf({ name, type, total }) {
+    if (type === "root") return this.#setting("--root-frame");
+    const shade = shadeOf(name) - 0.5;
+    const hue = Number(this.#setting(`--hue-${total < 0 ? "loss" : type}`)) + 14 * shade;
+    const lightness = Number(this.#setting("--frame-lightness")) + 9 * shade;
+    return `hsl(${hue} ${this.#setting("--frame-saturation")}% ${lightness}%)`;
+  }
+
+  /**
+   * @param {string} name
+   * @param {number} room
+   */
+  #fit(name, room) {
+    const longest = Math.ceil(room / NARROWEST_GLYPH_PX);
+    if (name.length <= longest && this.#context.measureText(name).width <= room) return name;
+    const short = withoutPackage(name.slice(0, longest + 256)).slice(0, longest);
+    const width = this.#context.measureText(short).width;
+    if (width <= room && name.endsWith(short)) return short;
+    let kept = Math.min(short.length, Math.floor((short.length * room) / width));
+    while (kept > 0 && this.#context.measureText(`${short.slice(0, kept)}…`).width > room) kept--;
+    return kept > 1 ? `${short.slice(0, kept)}…` : "";
+  }
+}
