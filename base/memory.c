@@ -11,8 +11,9 @@
 static atomic_size_t used, limit = NO_LIMIT, reserve, aside, standing;
 
 static _Thread_local struct {
-    bool in_intake, hopeless;
-    ptrdiff_t held_bytes; /* by the request that is being taken in */
+    bool in_intake, hopeless, is_rationed;
+    ptrdiff_t held_bytes; /* by the request that is being taken in, or against the ration */
+    size_t ration_bytes;
     size_t allocations, doomed_allocation;
 } thread;
 
@@ -35,10 +36,18 @@ static bool is_hopeless(size_t held_bytes, size_t more_bytes) {
     return more_bytes > most || held_bytes + more_bytes > most;
 }
 
+static bool is_within_ration(size_t bytes) {
+    bool fits = bytes <= thread.ration_bytes && thread.held_bytes <= (ptrdiff_t)(thread.ration_bytes - bytes) &&
+                used + bytes <= pc_memory_intake_limit() / 4 * 3;
+    if (!fits) thread.ration_bytes = 0;
+    return fits;
+}
+
 /* Counts `bytes` before they are allocated, so that two threads cannot both take the last of the budget. */
 static bool claim(size_t bytes) {
     if (++thread.allocations == thread.doomed_allocation) return false;
     if (bytes == 0) return true;
+    if (thread.is_rationed && !is_within_ration(bytes)) return false;
     size_t ceiling = thread.in_intake ? pc_memory_intake_limit() : limit_less(aside);
     if (bytes <= ceiling) {
         if (add_to_used((ptrdiff_t)bytes) <= ceiling) return true;
@@ -118,6 +127,16 @@ void pc_memory_begin_intake(size_t held_bytes) {
 bool pc_memory_end_intake(void) {
     thread.in_intake = false;
     return thread.hopeless;
+}
+
+void pc_memory_begin_ration(size_t most_bytes) {
+    thread.is_rationed = true;
+    thread.ration_bytes = most_bytes;
+    thread.held_bytes = 0;
+}
+
+void pc_memory_end_ration(void) {
+    thread.is_rationed = false;
 }
 
 size_t pc_memory_allocations(void) {

@@ -43,6 +43,12 @@ pc_status pc_memory_fail_hopeless(pc_error *err); /* is worth PC_TOO_LARGE */
 void pc_memory_begin_intake(size_t held_bytes);
 bool pc_memory_end_intake(void);
 
+/* Between these two, this thread does work that requests must not suffer from. It may hold `most_bytes`, and leaves the
+ * last quarter of the intake alone. After one refusal all is refused, so that the work ends instead of struggling on.
+ */
+void pc_memory_begin_ration(size_t most_bytes);
+void pc_memory_end_ration(void);
+
 /* For tests and benchmarks: how often this thread has allocated, and a way to fail its `nth` allocation from now. */
 size_t pc_memory_allocations(void);
 void pc_memory_fail_nth(size_t nth);

@@ -16,7 +16,8 @@
     X(pc_file_exporter)                                                                                                \
     X(pc_nop_exporter)                                                                                                 \
     X(pc_otlp_grpc_exporter)                                                                                           \
-    X(pc_otlp_http_exporter)
+    X(pc_otlp_http_exporter)                                                                                           \
+    X(pc_web_exporter)
 
 #define DECLARE(name) extern const pc_component name;
 #define ADDRESS(name) &(name),

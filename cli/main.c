@@ -14,10 +14,10 @@
 static const char built_in_config[] = "receivers:\n"
                                       "  otlp: {protocols: {grpc: {}, http: {}}}\n"
                                       "exporters:\n"
-                                      "  debug: {verbosity: normal}\n"
+                                      "  web: {}\n"
                                       "service:\n"
                                       "  pipelines:\n"
-                                      "    profiles: {receivers: [otlp], exporters: [debug]}\n";
+                                      "    profiles: {receivers: [otlp], exporters: [web]}\n";
 
 static pc_status load(const pc_arguments *arguments, pc_reading *reading, pc_node **root) {
     if (arguments->configs.count == 0)

@@ -285,14 +285,23 @@ static enum MHD_Result on_request(void *unused, struct MHD_Connection *connectio
     return received.size ? on_data(request, received) : on_complete(request);
 }
 
+static struct MHD_Response *create_response(const pc_http_response *reply) {
+    void *body = (void *)reply->body.at;
+    if (!reply->loan.end) return MHD_create_response_from_buffer(reply->body.size, body, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback_cls(
+        reply->body.size, body, reply->loan.end, reply->loan.context);
+    if (!response) reply->loan.end(reply->loan.context);
+    return response;
+}
+
 void pc_http_reply(pc_http_request *request, const pc_http_response *reply) {
     pc_http_server *server = request->server;
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(reply->body.size, (void *)reply->body.at, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response = create_response(reply);
     if (response) {
         pc_headers configured = server->config->response_headers;
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type);
-        if (reply->extra.name) MHD_add_response_header(response, reply->extra.name, reply->extra.value);
+        for (const pc_header *own = reply->headers; own < reply->headers + PC_COUNT(reply->headers); own++)
+            if (own->name) MHD_add_response_header(response, own->name, own->value);
         for (size_t i = 0; i < configured.count; i++)
             MHD_add_response_header(response, configured.at[i].name, configured.at[i].value);
         if (server->draining || !server->config->keep_alives_enabled)
@@ -323,17 +332,23 @@ const char *pc_http_header(const pc_http_request *request, const char *name) {
 typedef struct {
     pc_header_fn *visit;
     void *context;
-} header_visitor;
+} pair_visitor;
 
-static enum MHD_Result visit_header(void *context, enum MHD_ValueKind kind, const char *name, const char *value) {
+static enum MHD_Result visit_pair(void *context, enum MHD_ValueKind kind, const char *name, size_t name_size,
+                                  const char *value, size_t value_size) {
     (void)kind;
-    const header_visitor *visitor = context;
-    visitor->visit(visitor->context, pc_str_of(name), pc_str_of(value));
+    const pair_visitor *visitor = context;
+    visitor->visit(visitor->context, (pc_str){name, name_size}, (pc_str){value, value_size});
     return MHD_YES;
 }
 
 void pc_http_each_header(const pc_http_request *request, pc_header_fn *visit, void *context) {
-    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, visit_header, &(header_visitor){visit, context});
+    MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND, visit_pair, &(pair_visitor){visit, context});
+}
+
+void pc_http_each_parameter(const pc_http_request *request, pc_header_fn *visit, void *context) {
+    MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, visit_pair,
+                                &(pair_visitor){visit, context});
 }
 
 pc_address pc_http_peer(const pc_http_request *request) {

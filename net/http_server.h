@@ -43,6 +43,7 @@ const char *pc_http_method(const pc_http_request *request);
 const char *pc_http_path(const pc_http_request *request);
 const char *pc_http_header(const pc_http_request *request, const char *name); /* "" if absent */
 void pc_http_each_header(const pc_http_request *request, pc_header_fn *visit, void *context);
+void pc_http_each_parameter(const pc_http_request *request, pc_header_fn *visit, void *context); /* decoded */
 pc_address pc_http_peer(const pc_http_request *request);
 bool pc_http_has_hung_up(const pc_http_request *request); /* its peer; it still needs a reply */
 
@@ -50,7 +51,12 @@ typedef struct {
     unsigned status;
     const char *content_type;
     pc_str body;
-    pc_header extra; /* if it has a name */
+    pc_header headers[4]; /* those that have a name */
+    /* If set, the body is lent and not copied. This is called once it is no longer needed, perhaps at once. */
+    struct {
+        void (*end)(void *context);
+        void *context;
+    } loan;
 } pc_http_response;
 
 void pc_http_reply(pc_http_request *request, const pc_http_response *reply); /* copies what it needs */

@@ -62,8 +62,8 @@ static void send_refusal(pc_http_request *request, unsigned status, const pc_ref
     response.body = pc_buf_str(&body);
     char seconds[24];
     snprintf(seconds, sizeof seconds, "%" PRIu64, (refusal->retry_delay_ms + 999) / 1000);
-    if (refusal->has_retry_delay) response.extra = (pc_header){"Retry-After", seconds};
-    if (status == 405) response.extra = (pc_header){"Allow", "POST"};
+    if (refusal->has_retry_delay) response.headers[0] = (pc_header){"Retry-After", seconds};
+    if (status == 405) response.headers[0] = (pc_header){"Allow", "POST"};
     pc_http_reply(request, &response);
     pc_buf_free(&body);
 }

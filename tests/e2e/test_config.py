@@ -8,6 +8,7 @@ import yaml
 
 import otlp
 from daemon import run
+from viewer import Viewer
 
 PLAIN = """\
 receivers:
@@ -327,7 +328,7 @@ def test_version_help_and_components():
     assert {role: [each["name"] for each in listed[role]] for role in ("receivers", "processors", "exporters")} == {
         "receivers": ["otlp", "otlp_json_file"],
         "processors": ["attributes", "fold", "memory_limiter", "resource", "sample_type"],
-        "exporters": ["debug", "file", "nop", "otlp_grpc", "otlp_http"],
+        "exporters": ["debug", "file", "nop", "otlp_grpc", "otlp_http", "web"],
     }
 
 
@@ -350,9 +351,13 @@ def test_a_wrong_command_line_says_what_is_wrong(arguments, expected):
     assert expected in result.stderr
 
 
-def test_without_a_config_it_prints_what_arrives(profcol):
-    protocols = yaml.safe_load(run("print-config").stdout)["receivers"]["otlp"]["protocols"]
+def test_without_a_config_it_shows_what_arrives(profcol):
+    config = yaml.safe_load(run("print-config").stdout)
+    protocols = config["receivers"]["otlp"]["protocols"]
     assert (protocols["grpc"]["endpoint"], protocols["http"]["endpoint"]) == ("localhost:4317", "localhost:4318")
-    daemon = profcol(None, *(f"--set=receivers.otlp.protocols.{name}.endpoint=127.0.0.1:0" for name in protocols))
-    assert daemon.send(otlp.data("workloads/service.otlp")).ok
-    daemon.wait_for_log("type=cpu/nanoseconds total=9680000000")
+    assert config["exporters"]["web"]["endpoint"] == "localhost:4319"
+    listeners = ["exporters.web", *(f"receivers.otlp.protocols.{name}" for name in protocols)]
+    viewer = Viewer(profcol(None, *(f"--set={each}.endpoint=localhost:0" for each in listeners)))
+    assert re.fullmatch(r"http://localhost:[1-9]\d*/", viewer.url)
+    viewer.send(otlp.data("workloads/service.otlp"))
+    assert sum(viewer.stacks().values()) == 9680000000

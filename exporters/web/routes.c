@@ -1,0 +1,79 @@
+#include "exporters/web/routes.h"
+
+#include "exporters/web/reply.h"
+#include "formats/page.h"
+
+extern const pc_str pc_live_page; /* made from page/ at build time */
+
+static const pc_format catalog_format = {.media_type = "application/json"};
+static const pc_format calls_format = {
+    .media_type = "application/json", .write_quantity = pc_page_data_write, .grouping = PC_BY_STACK};
+
+static void ask(pc_web_lane *lane, pc_http_request *request, const pc_format *format, const char *const *parameters,
+                bool is_download) {
+    pc_web_question question = {.format = format, .last_ms = UINT64_MAX};
+    pc_error why;
+    pc_status status = pc_web_question_read(&question, request, parameters, &why);
+    format = question.format;
+    if (status == PC_OK && is_download && !format->write && !format->write_quantity && !format->write_types)
+        status = pc_fail(&why, PC_INVALID, "not supported: writing %s is not built yet", format->name);
+    if (status == PC_OK)
+        pc_web_lane_ask(lane, request, &question, is_download);
+    else
+        pc_web_refuse(request, 400, why.text);
+}
+
+/* Its parameters are the page's own business. */
+static void serve_page(pc_web_lanes *lanes, pc_http_request *request) {
+    (void)lanes;
+    pc_web_reply(request,
+                 (pc_http_response){.status = 200, .content_type = "text/html; charset=utf-8", .body = pc_live_page});
+}
+
+static void serve_catalog(pc_web_lanes *lanes, pc_http_request *request) {
+    ask(&lanes->catalog, request, &catalog_format, PC_NAMES("last"), false);
+}
+
+static void serve_calls(pc_web_lanes *lanes, pc_http_request *request) {
+    ask(&lanes->profiles, request, &calls_format, PC_NAMES("metric", "service", "last"), false);
+}
+
+static void serve_profile(pc_web_lanes *lanes, pc_http_request *request) {
+    ask(&lanes->profiles, request, pc_format_named("pprof"), PC_NAMES("format", "metric", "service", "last", "seconds"),
+        true);
+}
+
+static const struct route {
+    const char *path;
+    void (*serve)(pc_web_lanes *lanes, pc_http_request *request);
+} routes[] = {{"/", serve_page}, {"/catalog", serve_catalog}, {"/calls", serve_calls}, {"/profile", serve_profile}};
+
+static const struct route *route_of(const pc_http_request *request) {
+    for (size_t i = 0; i < PC_COUNT(routes); i++)
+        if (strcmp(routes[i].path, pc_http_path(request)) == 0) return &routes[i];
+    return NULL;
+}
+
+static void admit(void *lanes, pc_http_request *request) {
+    (void)lanes;
+    const char *method = pc_http_method(request);
+    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+        pc_web_refuse(request, 405, "only GET and HEAD are served here; profiles go to the port of a receiver");
+    else if (!route_of(request))
+        pc_web_refuse(request, 404, "no such page; there are /, /catalog, /calls and /profile");
+}
+
+static void refuse(void *lanes, pc_http_request *request, pc_status status, const pc_error *why) {
+    (void)lanes;
+    pc_web_refuse(request, status == PC_NOMEM ? 503 : 400,
+                  status == PC_TOO_LARGE ? "a request here has no body" : why->text);
+}
+
+static void serve(void *lanes, pc_http_request *request, pc_blob *body) {
+    pc_blob_release(&body);
+    route_of(request)->serve(lanes, request);
+}
+
+pc_http_handler pc_web_routes(pc_web_lanes *lanes) {
+    return (pc_http_handler){.context = lanes, .admit = admit, .refuse = refuse, .serve = serve};
+}

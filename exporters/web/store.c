@@ -1,0 +1,112 @@
+#include "exporters/web/store.h"
+
+#include <time.h>
+
+#include "base/number.h"
+
+static bool is_empty(const pc_web_store *store) {
+    return store->oldest == store->slots.count;
+}
+
+static size_t cost_of(const pc_blob *entry) {
+    return entry->bytes.size + PC_WEB_ENTRY_OVERHEAD_BYTES;
+}
+
+static uint64_t age_ms_of(const pc_web_store *store, uint32_t slot) {
+    return uv_now(store->loop) - store->slots.at[slot].arrival_ms;
+}
+
+/* Without the memory for that, the empty slots stay until next time. */
+static void shed_empty_slots(pc_web_store *store) {
+    __typeof__(store->slots) kept = {0};
+    if (!PC_TABLE_APPEND(&kept, store->slots.at + store->oldest, store->slots.count - store->oldest)) return;
+    PC_TABLE_RELEASE(&store->slots);
+    store->slots = kept;
+    store->first_number += store->oldest;
+    store->oldest = 0;
+}
+
+static void remove_oldest(pc_web_store *store) {
+    pthread_mutex_lock(&store->lock);
+    pc_blob *entry = store->slots.at[store->oldest++].entry;
+    if (store->oldest > store->slots.count / 2) shed_empty_slots(store);
+    pthread_mutex_unlock(&store->lock);
+    store->used_bytes -= cost_of(entry);
+    pc_blob_release(&entry);
+}
+
+static void expire(void *context) {
+    pc_web_store *store = context;
+    while (!is_empty(store) && age_ms_of(store, store->oldest) >= store->retention_ms) remove_oldest(store);
+    if (!is_empty(store)) pc_timer_start(store->expiry, store->retention_ms - age_ms_of(store, store->oldest));
+}
+
+/* Numbers start at the time in microseconds, which they cannot outrun. */
+pc_status pc_web_store_open(pc_web_store *store, uv_loop_t *loop, uint64_t retention_ms, pc_error *err) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    *store = (pc_web_store){.loop = loop,
+                            .expiry = pc_timer_create(loop, expire, store),
+                            .retention_ms = retention_ms,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .first_number = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000};
+    return store->expiry ? PC_OK : pc_fail_nomem(err);
+}
+
+void pc_web_store_close(pc_web_store *store) {
+    pc_timer_close(&store->expiry);
+    while (!is_empty(store)) remove_oldest(store);
+    PC_TABLE_RELEASE(&store->slots);
+}
+
+pc_status pc_web_store_add(pc_web_store *store, pc_blob *entry, pc_error *err) {
+    while (store->used_bytes + cost_of(entry) > store->max_bytes) {
+        store->has_evicted = true;
+        store->last_evicted_arrival_ms = store->slots.at[store->oldest].arrival_ms;
+        remove_oldest(store);
+    }
+    pthread_mutex_lock(&store->lock);
+    bool is_added = PC_TABLE_PUSH(&store->slots, (pc_web_slot){entry, uv_now(store->loop)});
+    pthread_mutex_unlock(&store->lock);
+    if (!is_added) return pc_fail_nomem(err);
+    store->used_bytes += cost_of(pc_blob_retain(entry));
+    expire(store);
+    return PC_OK;
+}
+
+pc_web_range pc_web_store_range(pc_web_store *store, uint64_t age_ms) {
+    age_ms = PC_MIN(age_ms, store->retention_ms);
+    uint32_t first = store->oldest;
+    for (uint32_t young = store->slots.count; first < young;) {
+        uint32_t middle = first + (young - first) / 2;
+        if (age_ms_of(store, middle) < age_ms)
+            young = middle;
+        else
+            first = middle + 1;
+    }
+    return (pc_web_range){
+        .first = store->first_number + first,
+        .end = store->first_number + store->slots.count,
+        .is_cut_short = store->has_evicted && uv_now(store->loop) - store->last_evicted_arrival_ms < age_ms,
+        .used_bytes = store->used_bytes,
+    };
+}
+
+static pc_blob *take_first(pc_web_store *store, pc_web_range *range) {
+    pc_blob *entry = NULL;
+    pthread_mutex_lock(&store->lock);
+    range->first = PC_MAX(range->first, store->first_number + store->oldest);
+    if (range->first < range->end) entry = pc_blob_retain(store->slots.at[range->first++ - store->first_number].entry);
+    pthread_mutex_unlock(&store->lock);
+    return entry;
+}
+
+pc_status pc_web_store_visit(pc_web_store *store, pc_web_range range, pc_web_visit_fn *visit, void *context,
+                             pc_error *err) {
+    pc_status status = PC_OK;
+    for (pc_blob *entry; status == PC_OK && (entry = take_first(store, &range));) {
+        status = visit(context, entry, err);
+        pc_blob_release(&entry);
+    }
+    return status;
+}
