@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/console.h"
+#include "cli/coverage.h"
 #include "cli/destination.h"
 #include "cli/inputs.h"
 #include "cli/processing.h"
@@ -11,6 +12,7 @@ typedef struct {
     pc_selector selector;
     pc_output output;
     pc_processing processing;
+    pc_coverage coverage;
     bool is_processed;
 } converting;
 
@@ -29,6 +31,16 @@ static bool has_extension(pc_str path) {
     return dot && (!slash || slash < dot);
 }
 
+static pc_status start_output(converting *c, const pc_format *format, pc_error *err) {
+    if (c->arguments->revision && !pc_format_is_otlp(format))
+        return pc_fail(
+            err, PC_INVALID,
+            "the output is %s, which has no revisions; add --to otlp, or use --from-revision for that of the input",
+            format->name);
+    pc_output_start(&c->output, format);
+    return PC_OK;
+}
+
 /* Where neither --to nor an extension names one, the format stays open, to be that of the input. */
 static pc_status choose_format(converting *c, pc_reading *reading) {
     const char *path = c->destination.path = c->arguments->output;
@@ -40,10 +52,8 @@ static pc_status choose_format(converting *c, pc_reading *reading) {
         return pc_reject(reading, NULL, "the extension of %s does not say which format to write; add --to", path);
     if (format && !format->write && !format->write_quantity && !format->write_types)
         return pc_reject(reading, NULL, "not supported: writing %s is not built yet", format->name);
-    if (format && pc_format_is_report(format) && c->arguments->revision)
-        return pc_reject(reading, NULL, "%s has no revisions; that of the input is --from-revision", format->name);
-    if (format) pc_output_start(&c->output, format);
-    return PC_OK;
+    pc_error err;
+    return format ? pc_note_failure(reading, start_output(c, format, &err), &err) : PC_OK;
 }
 
 static pc_status set_up(converting *c, pc_reading *reading) {
@@ -59,9 +69,14 @@ static pc_status set_up(converting *c, pc_reading *reading) {
     return c->is_processed ? pc_processing_start(&c->processing, arguments, reading, &c->output) : PC_OK;
 }
 
+static bool may_leave_out_inputs(const converting *c) {
+    return c->output.format->write_quantity && c->arguments->inputs.count > 1;
+}
+
 static pc_status add_record(void *context, const pc_input *input, const pc_record *record, pc_error *err) {
     converting *c = context;
-    if (!c->output.format) pc_output_start(&c->output, input->format);
+    if (!c->output.format) PC_TRY(start_output(c, input->format, err));
+    if (may_leave_out_inputs(c)) PC_TRY(pc_coverage_add(&c->coverage, input->options.name, record->batch, err));
     return c->is_processed ? pc_processing_add(&c->processing, record, err) : pc_output_add(&c->output, record, err);
 }
 
@@ -76,7 +91,7 @@ static pc_status convert(converting *c, pc_error *err) {
     c->destination.is_binary = output->format->is_binary;
     PC_TRY(pc_destination_write(c->destination, pc_output_write, output, err));
     if (*output->report.omission.text) pc_print_warning("%s", output->report.omission.text);
-    return PC_OK;
+    return may_leave_out_inputs(c) ? pc_coverage_warn(&c->coverage, &output->report, err) : PC_OK;
 }
 
 pc_status pc_convert(const pc_arguments *arguments, pc_reading *reading) {
@@ -88,6 +103,7 @@ pc_status pc_convert(const pc_arguments *arguments, pc_reading *reading) {
         status = pc_note_failure(reading, convert(&c, &err), &err);
     else
         pc_processing_finish(&c.processing, status, &err);
+    pc_coverage_free(&c.coverage);
     pc_output_free(&c.output);
     return status;
 }

@@ -11,6 +11,7 @@ typedef struct {
     pc_visit_fn *visit;
     void *context;
     const char *name;
+    bool is_alone;
     pc_input input;
     pc_record record;
     bool has_warned_of_ambiguity, has_warned_of_key;
@@ -47,7 +48,18 @@ static void warn_of_skipped_key(visiting *v) {
                      v->input.place, v->record.findings.skipped_key);
 }
 
+/* Among several inputs, the flag may be meant for the others. */
+static pc_status check_revision_applies(const visiting *v, pc_error *err) {
+    const pc_format *format = v->input.format;
+    if (!v->input.options.revision || !format || pc_format_is_otlp(format)) return PC_OK;
+    pc_error_set(err, "it is %s, which has no revisions; --from-revision is only for OTLP", format->name);
+    if (v->is_alone) return PC_INVALID;
+    pc_print_warning("%s: %s", v->name, err->text);
+    return PC_OK;
+}
+
 static pc_status visit_records(visiting *v, pc_error *err) {
+    PC_TRY(check_revision_applies(v, err));
     for (;;) {
         PC_TRY(pc_input_next(&v->input, &v->record, err));
         if (!v->record.batch) return PC_OK;
@@ -60,6 +72,7 @@ static pc_status visit_records(visiting *v, pc_error *err) {
 static pc_status visit_file(visiting *v, const char *path, pc_input_options options, pc_error *err) {
     int fd = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return pc_fail_errno(err, "cannot open %s", v->name);
+    options.name = v->name;
     pc_status status = pc_input_start(&v->input, fd, options, err);
     if (status == PC_OK) status = visit_records(v, err);
     if (status != PC_OK && *v->input.place) pc_error_prepend(err, "%s", v->input.place);
@@ -76,10 +89,10 @@ pc_status pc_inputs_visit(const pc_arguments *arguments, pc_visit_fn *visit, voi
     PC_EACH (path, paths) PC_TRY(check_path(*path, err));
     bool has_records = false;
     PC_EACH (path, paths) {
-        visiting v = {.visit = visit, .context = context, .name = name_of(*path)};
+        visiting v = {.visit = visit, .context = context, .name = name_of(*path), .is_alone = paths.count == 1};
         PC_TRY(visit_file(&v, *path, arguments->from, err));
         has_records |= v.input.record_count > 0;
-        if (v.input.record_count == 0 && paths.count > 1) pc_print_warning("%s is empty", v.name);
+        if (v.input.record_count == 0 && !v.is_alone) pc_print_warning("%s is empty", v.name);
     }
     if (has_records) return PC_OK;
     return pc_fail(err, PC_INVALID, "%s is empty", paths.count > 1 ? "every input" : name_of(*paths.at));

@@ -1,8 +1,6 @@
 #include "formats/format.h"
 
-#include <ctype.h>
-
-#include "formats/collapsed.h"
+#include "formats/collapsed/collapsed.h"
 #include "formats/otlp_file.h"
 #include "formats/page.h"
 #include "formats/text.h"
@@ -19,23 +17,13 @@ static bool is_jfr(pc_str head) {
     return pc_str_starts_with(head, PC_STR("FLR\0"));
 }
 
-/* The first line that is no comment ends in a space and a number. */
-static bool is_collapsed(pc_str head) {
-    if (!pc_is_text(head)) return false;
-    pc_str line = {0};
-    while (head.size && (line.size == 0 || line.at[0] == '#')) line = pc_str_trim(pc_str_cut(&head, '\n'));
-    size_t end = line.size;
-    while (end && (isdigit((unsigned char)line.at[end - 1]) || line.at[end - 1] == '.')) end--;
-    return end && end < line.size && line.at[end - 1] == ' ';
-}
-
 /* The first that recognises a file has it. `.pb` is in no row, as people use it for both OTLP and pprof. */
 const pc_format pc_formats[] = {
     {
         .name = "json",
         .extensions = {".json", ".jsonl", ".ndjson"},
         .media_type = "application/json",
-        .recognises = pc_is_json,
+        .recognises = pc_is_json_file,
         .read = pc_otlp_file_read,
         .write = pc_json_file_write,
     },
@@ -56,14 +44,6 @@ const pc_format pc_formats[] = {
         .grouping = PC_BY_LABELS,
     },
     {
-        .name = "collapsed",
-        .extensions = {".collapsed", ".folded"},
-        .media_type = "text/plain; charset=utf-8",
-        .recognises = is_collapsed,
-        .write_quantity = pc_collapsed_write,
-        .grouping = PC_BY_STACK,
-    },
-    {
         .name = "otlp",
         .extensions = {".otlp", ".binpb"},
         .media_type = "application/x-protobuf",
@@ -71,6 +51,15 @@ const pc_format pc_formats[] = {
         .recognises = pc_is_otlp_file,
         .read = pc_otlp_file_read,
         .write = pc_otlp_file_write,
+    },
+    {
+        .name = "collapsed",
+        .extensions = {".collapsed", ".folded"},
+        .media_type = "text/plain; charset=utf-8",
+        .recognises = pc_is_collapsed,
+        .read = pc_collapsed_read,
+        .write_quantity = pc_collapsed_write,
+        .grouping = PC_BY_STACK,
     },
     {
         .name = "text",

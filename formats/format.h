@@ -46,6 +46,10 @@ static inline bool pc_format_is_report(const pc_format *format) {
     return !format->write;
 }
 
+static inline bool pc_format_is_otlp(const pc_format *format) {
+    return !pc_format_is_report(format);
+}
+
 extern const pc_format pc_formats[]; /* then one without a name */
 
 /* These return NULL if there is none. Extensions count in any letter case. */

@@ -1,26 +1,61 @@
 #include "formats/input.h"
 
 #include "base/memory.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "formats/collapsed/collapsed.h"
+#include "formats/collapsed/syntax.h"
 
-enum { HEAD_BYTES = 256 }; /* enough to tell formats apart, and too few to hold up a slow pipe */
+enum { HEAD_BYTES = 256 }; /* enough to tell binary formats apart, and too few to hold up a slow pipe */
 
-static pc_status reject_content(pc_str head, pc_error *err) {
+/* Text shows its format only at the end of its first line that is neither blank nor a comment. */
+static pc_status fill_head(pc_input *input, pc_error *err) {
+    pc_stream *stream = &input->stream;
+    PC_TRY(pc_stream_fill(stream, HEAD_BYTES, err));
+    for (size_t start = 0, end = 0; end < stream->pending.size && end <= input->options.max_bytes; end++) {
+        const char *head = stream->pending.at;
+        if (head[end] == '\0') break;
+        if (pc_is_line_end(head[end])) {
+            if (pc_stack_lines_next(&(pc_stack_lines){.rest = {head + start, end - start}})) break;
+            start = end + 1;
+        }
+        if (end + 1 == stream->pending.size) PC_TRY(pc_stream_fill(stream, end + 2, err));
+    }
+    return PC_OK;
+}
+
+/* What people give in place of a profile, or NULL. */
+static const char *explain_mistake(pc_str head) {
     if (pc_str_starts_with(head, PC_STR("\xff\xfe")) || pc_str_starts_with(head, PC_STR("\xfe\xff")))
-        return pc_fail(err, PC_INVALID, "it is UTF-16 text; save it as UTF-8");
-    if (pc_str_starts_with(pc_str_trim(head), PC_STR("[")))
-        return pc_fail(err, PC_INVALID,
-                       "it looks like a JSON array; give its requests one after another, as jq '.[]' does");
-    return pc_fail(err, PC_INVALID, "it is not a profile in any known format");
+        return "it is UTF-16 text; save it as UTF-8";
+    pc_str mark = PC_STR(PC_BYTE_ORDER_MARK);
+    pc_str text = pc_str_trim(pc_str_after(head, pc_str_starts_with(head, mark) ? mark.size : 0));
+    if (pc_str_starts_with(text, PC_STR("[")) && pc_starts_like_json(text))
+        return "it looks like a JSON array; give its requests one after another, as jq '.[]' does";
+    if (pc_str_starts_with(text, PC_STR("--- Execution profile ---")))
+        return "it is a text report, which cannot be read back; give the profile that it was made from";
+    pc_str opening = {text.at, PC_MIN(text.size, (size_t)HEAD_BYTES)};
+    if (pc_str_fits_wildcard(opening, PC_STR("<!doctype html*")) || pc_str_fits_wildcard(opening, PC_STR("<html*")))
+        return "it is an HTML page; if it is a report, open it in a browser, or give the profile that it was made from";
+    return NULL;
+}
+
+static pc_status find_format(pc_input *input, pc_str head, pc_error *err) {
+    input->format = input->options.format ? input->options.format : pc_format_of_content(head);
+    if (input->format) return PC_OK;
+    const char *mistake = explain_mistake(head);
+    if (mistake) return pc_fail(err, PC_INVALID, "%s", mistake);
+    if (!pc_resembles_collapsed(head)) return pc_fail(err, PC_INVALID, "it is not a profile in any known format");
+    input->format = pc_format_named("collapsed");
+    return PC_OK;
 }
 
 pc_status pc_input_start(pc_input *input, int fd, pc_input_options options, pc_error *err) {
     *input = (pc_input){.options = options};
     PC_TRY(pc_stream_start(&input->stream, fd, err));
-    PC_TRY(pc_stream_fill(&input->stream, HEAD_BYTES, err));
-    pc_str head = input->stream.pending;
-    if (head.size == 0) return PC_OK;
-    input->format = options.format ? options.format : pc_format_of_content(head);
-    if (!input->format) return reject_content(head, err);
+    PC_TRY(fill_head(input, err));
+    if (input->stream.pending.size == 0) return PC_OK;
+    PC_TRY(find_format(input, input->stream.pending, err));
     if (input->format->read) return PC_OK;
     return pc_fail(err, PC_INVALID, "not supported: reading %s is not built yet", input->format->name);
 }
@@ -35,5 +70,19 @@ pc_status pc_input_next(pc_input *input, pc_record *record, pc_error *err) {
     pc_record_clear(record);
     if (input->format) PC_TRY(input->format->read(input, record, err));
     input->record_count += record->batch != NULL;
+    return PC_OK;
+}
+
+pc_status pc_input_too_large(const pc_input *input, pc_error *err) {
+    return pc_fail(err, PC_TOO_LARGE, "it holds more than %zu bytes; --max-bytes raises that limit",
+                   input->options.max_bytes);
+}
+
+pc_status pc_input_take_rest(pc_input *input, pc_str *bytes, pc_error *err) {
+    pc_stream *stream = &input->stream;
+    PC_TRY(pc_stream_fill(stream, input->options.max_bytes + 1, err));
+    *bytes = stream->pending;
+    if (bytes->size > input->options.max_bytes) return pc_input_too_large(input, err);
+    pc_stream_skip(stream, bytes->size);
     return PC_OK;
 }

@@ -6,6 +6,7 @@
 #include "formats/stream.h"
 
 typedef struct {
+    const char *name;        /* for whoever reports on the file */
     const pc_format *format; /* NULL: by content */
     pc_revision revision;
     size_t max_bytes; /* of one record, after decompression */
@@ -30,3 +31,7 @@ void pc_input_free(pc_input *input);
 
 /* Replaces what `record` holds with the next one. At the end it is left without a batch. */
 pc_status pc_input_next(pc_input *input, pc_record *record, pc_error *err);
+
+/* For readers. The bytes are all that are left, within `max_bytes`, and last until the stream is filled again. */
+pc_status pc_input_take_rest(pc_input *input, pc_str *bytes, pc_error *err);
+pc_status pc_input_too_large(const pc_input *input, pc_error *err); /* is worth PC_TOO_LARGE */

@@ -8,6 +8,7 @@
 
 bool pc_is_text(pc_str bytes); /* it has no control bytes but tabs and line ends */
 bool pc_is_json(pc_str head);
+bool pc_is_json_file(pc_str head); /* and not a stack whose root is `{main}` */
 bool pc_is_otlp_file(pc_str head); /* a bare request, or records of either encoding */
 
 pc_status pc_otlp_file_read(pc_input *input, pc_record *out, pc_error *err);

@@ -6,6 +6,7 @@
 
 #include "base/lines.h"
 #include "base/number.h"
+#include "formats/collapsed/collapsed.h"
 #include "proto/reader.h"
 
 #define BYTE_ORDER_MARK PC_STR(PC_BYTE_ORDER_MARK)
@@ -47,6 +48,10 @@ bool pc_is_json(pc_str head) {
     if (text.size && text.at[0] != '{') return false;
     return head.size && (head.at[0] != RESOURCE_TAG ||
                          pc_is_text((pc_str){head.at, PC_MIN(head.size, (size_t)SHORT_RESOURCE_BYTES)}));
+}
+
+bool pc_is_json_file(pc_str head) {
+    return pc_is_json(head) && !pc_is_collapsed(head);
 }
 
 static bool is_protobuf(pc_str head) {
@@ -99,11 +104,6 @@ static pc_status decode(pc_input *input, pc_str request, pc_encoding encoding, p
     return PC_OK;
 }
 
-static pc_status too_large(const pc_input *input, pc_error *err) {
-    return pc_fail(err, PC_TOO_LARGE, "it holds more than %zu bytes; --max-bytes raises that limit",
-                   input->options.max_bytes);
-}
-
 static pc_status torn(const pc_input *input, const char *how, pc_error *err) {
     if (input->record_count == 0) return pc_fail(err, PC_INVALID, "%s", how);
     return pc_fail(err, PC_INVALID, "%s; the first %" PRIu64 " bytes are whole, and hold %" PRIu64 " request%s", how,
@@ -117,15 +117,24 @@ static bool joins_requests(pc_str bytes) {
     return dictionaries.count - dictionaries.empties > 1;
 }
 
-static pc_status read_bare(pc_input *input, pc_record *out, pc_error *err) {
-    pc_stream *stream = &input->stream;
-    PC_TRY(pc_stream_fill(stream, input->options.max_bytes + 1, err));
-    if (stream->pending.size > input->options.max_bytes) return too_large(input, err);
-    if (joins_requests(stream->pending))
-        return pc_fail(err, PC_INVALID, "it has several dictionaries, as if files were joined; name them separately");
-    if (stream->pending.size) PC_TRY(decode(input, stream->pending, PC_PROTOBUF, out, err));
-    pc_stream_skip(stream, stream->pending.size);
+/* Decoding would say that a field is cut off, but not where. */
+static pc_status check_outer_fields(pc_str bytes, pc_error *err) {
+    pc_fault fault = {.err = err};
+    for (pc_reader in = pc_reader_of(bytes, &fault); pc_reader_has_more(&in);) {
+        size_t start = bytes.size - pc_reader_size(&in);
+        pc_read_unknown(&in, pc_read_varint(&in), 0);
+        PC_TRY_AT(fault.status, err, "byte %zu of %zu", start, bytes.size);
+    }
     return PC_OK;
+}
+
+static pc_status read_bare(pc_input *input, pc_record *out, pc_error *err) {
+    pc_str bytes;
+    PC_TRY(pc_input_take_rest(input, &bytes, err));
+    PC_TRY(check_outer_fields(bytes, err));
+    if (joins_requests(bytes))
+        return pc_fail(err, PC_INVALID, "it has several dictionaries, as if files were joined; name them separately");
+    return bytes.size ? decode(input, bytes, PC_PROTOBUF, out, err) : PC_OK;
 }
 
 /* Records. */
@@ -137,7 +146,7 @@ static bool names_json(const pc_format *format) {
 static pc_status decode_record(pc_input *input, pc_str content, pc_buf *plain, pc_record *out, pc_error *err) {
     if (is_zstd(content)) {
         pc_status status = pc_decompress(PC_ZSTD, content, input->options.max_bytes, plain, NULL, err);
-        PC_TRY(status == PC_TOO_LARGE ? too_large(input, err) : status);
+        PC_TRY(status == PC_TOO_LARGE ? pc_input_too_large(input, err) : status);
         content = pc_buf_str(plain);
     }
     bool is_json = input->options.format ? names_json(input->options.format) : pc_is_json(content);
@@ -159,7 +168,7 @@ static pc_status read_framed(pc_input *input, pc_record *out, pc_error *err) {
     PC_TRY(pc_stream_fill(stream, LENGTH_BYTES + PC_MIN(size, input->options.max_bytes), err));
     pc_str content = pc_str_after(stream->pending, LENGTH_BYTES);
     if (content.size < PC_MIN(size, input->options.max_bytes)) return torn(input, "it is cut off", err);
-    if (size > input->options.max_bytes) return too_large(input, err);
+    if (size > input->options.max_bytes) return pc_input_too_large(input, err);
     pc_buf plain = {0};
     pc_status status = decode_record(input, (pc_str){content.at, size}, &plain, out, err);
     pc_buf_free(&plain);
@@ -194,7 +203,7 @@ static pc_status skip_gaps(pc_input *input, pc_error *err) {
         input->line_ends += stream->pending.at[0] == '\n';
         pc_stream_skip(stream, gap);
     }
-    return too_large(input, err);
+    return pc_input_too_large(input, err);
 }
 
 static pc_status read_json(pc_input *input, pc_record *out, pc_error *err) {
@@ -207,7 +216,7 @@ static pc_status read_json(pc_input *input, pc_record *out, pc_error *err) {
     json_scan scan = {0};
     while (!scan_object(&scan, stream->pending) && scan.size <= input->options.max_bytes && !stream->has_ended)
         PC_TRY(pc_stream_fill(stream, scan.size + 1, err));
-    if (scan.size > input->options.max_bytes) return too_large(input, err);
+    if (scan.size > input->options.max_bytes) return pc_input_too_large(input, err);
     if (scan.nesting.depth) return torn(input, "it is cut off", err);
     PC_TRY(decode(input, (pc_str){stream->pending.at, scan.size}, PC_JSON, out, err));
     input->line_ends += scan.line_ends;

@@ -1,6 +1,7 @@
 #include "formats/stream.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -12,6 +13,7 @@ enum { PIECE_BYTES = 65536, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 typedef struct pc_unpacker {
     pc_buf packed;
     pc_str rest; /* of `packed` */
+    uint64_t bytes_read;
     bool is_between_frames, may_hold_more;
     z_stream gzip;
     ZSTD_DCtx *zstd;
@@ -28,6 +30,12 @@ static pc_status read_piece(int fd, pc_buf *out, pc_error *err) {
     return PC_OK;
 }
 
+/* Damage shows only where it makes no sense, which may be as late as the checksum. */
+static pc_status corrupt(const unpacker *u, const char *cause, pc_error *err) {
+    return pc_fail(err, PC_INVALID, "its %s data is corrupt at or before byte %" PRIu64 ": %s",
+                   u->zstd ? "zstd" : "gzip", u->bytes_read - u->rest.size, cause);
+}
+
 /* Each of these two adds at most a piece to `out`, which has room for it. */
 
 static pc_status step_gzip(unpacker *u, pc_buf *out, pc_error *err) {
@@ -36,9 +44,9 @@ static pc_status step_gzip(unpacker *u, pc_buf *out, pc_error *err) {
     u->gzip.next_out = (Bytef *)out->at + out->size;
     u->gzip.avail_out = PIECE_BYTES;
     int result = inflate(&u->gzip, Z_NO_FLUSH);
-    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
-        return pc_fail(err, PC_INVALID, "its gzip data is corrupt: %s", u->gzip.msg ? u->gzip.msg : zError(result));
     u->rest = pc_str_after(u->rest, u->rest.size - u->gzip.avail_in);
+    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
+        return corrupt(u, u->gzip.msg ? u->gzip.msg : zError(result), err);
     out->size += PIECE_BYTES - u->gzip.avail_out;
     u->is_between_frames = result == Z_STREAM_END;
     if (u->is_between_frames) inflateReset(&u->gzip);
@@ -49,9 +57,8 @@ static pc_status step_zstd(unpacker *u, pc_buf *out, pc_error *err) {
     ZSTD_inBuffer from = {u->rest.at, u->rest.size, 0};
     ZSTD_outBuffer to = {out->at + out->size, PIECE_BYTES, 0};
     size_t result = ZSTD_decompressStream(u->zstd, &to, &from);
-    if (ZSTD_isError(result))
-        return pc_fail(err, PC_INVALID, "its zstd data is corrupt: %s", ZSTD_getErrorName(result));
-    u->rest = pc_str_after(u->rest, from.pos);
+    u->rest = pc_str_after(u->rest, ZSTD_isError(result) ? from.size : from.pos); /* it does not say how far it got */
+    if (ZSTD_isError(result)) return corrupt(u, ZSTD_getErrorName(result), err);
     out->size += to.pos;
     u->is_between_frames = result == 0;
     return PC_OK;
@@ -63,9 +70,11 @@ static pc_status unpack_piece(pc_stream *stream, pc_error *err) {
         u->packed.size = 0;
         PC_TRY(read_piece(stream->fd, &u->packed, err));
         u->rest = pc_buf_str(&u->packed);
+        u->bytes_read += u->rest.size;
         stream->has_ended = u->rest.size == 0;
         if (!stream->has_ended || u->is_between_frames) return PC_OK;
-        return pc_fail(err, PC_INVALID, "its %s data is cut off", pc_compression_name(stream->compression));
+        return pc_fail(err, PC_INVALID, "its %s data is cut off at byte %" PRIu64,
+                       pc_compression_name(stream->compression), u->bytes_read);
     }
     size_t before = stream->buffer.size;
     if (!pc_buf_reserve(&stream->buffer, PIECE_BYTES)) return pc_fail_nomem(err);
@@ -113,7 +122,7 @@ pc_status pc_stream_start(pc_stream *stream, int fd, pc_error *err) {
 
     unpacker *u = PC_NEW(unpacker);
     if (!u) return pc_fail_nomem(err);
-    *u = (unpacker){.packed = stream->buffer, .rest = stream->pending};
+    *u = (unpacker){.packed = stream->buffer, .rest = stream->pending, .bytes_read = stream->pending.size};
     *stream = (pc_stream){.fd = fd, .compression = compression, .unpacker = u};
     if (compression == PC_ZSTD) u->zstd = ZSTD_createDCtx();
     bool is_ready = compression == PC_ZSTD ? u->zstd != NULL : inflateInit2(&u->gzip, GZIP_WINDOW_BITS) == Z_OK;

@@ -39,17 +39,23 @@ static void print_count(pc_buf *out, const char *before, uint64_t count, const c
     pc_buf_printf(out, "%s%" PRIu64 " %s%s", before, count, noun, pc_plural(count));
 }
 
-static void print_form(const pc_summary *summary, pc_buf *out) {
-    pc_buf_printf(out, "Format     %s%s", summary->format->name, summary->is_framed ? ", in records" : "");
-    if (summary->compression) pc_buf_printf(out, ", compressed with %s", pc_compression_name(summary->compression));
+static void print_revisions(const pc_summary *summary, pc_buf *out) {
     pc_buf_printf(out, "\nRevision   %s", pc_revision_names[summary->revision]);
     for (pc_revision other = PC_REVISION_1_3; other <= PC_CURRENT_REVISION; other++) {
         if (other == summary->revision || summary->requests_in[other] == 0) continue;
         print_count(out, "; ", summary->requests_in[other], "request");
         pc_buf_printf(out, " in %s", pc_revision_names[other]);
     }
-    print_count(out, "\nContent    ", summary->requests, "request");
-    print_count(out, ", ", summary->profiles, "profile");
+}
+
+static void print_form(const pc_summary *summary, pc_buf *out) {
+    pc_buf_printf(out, "Format     %s%s", summary->format->name, summary->is_framed ? ", in records" : "");
+    if (summary->compression) pc_buf_printf(out, ", compressed with %s", pc_compression_name(summary->compression));
+    bool is_otlp = pc_format_is_otlp(summary->format);
+    if (is_otlp) print_revisions(summary, out);
+    pc_buf_add(out, PC_STR("\nContent    "));
+    if (is_otlp) print_count(out, "", summary->requests, "request");
+    print_count(out, is_otlp ? ", " : "", summary->profiles, "profile");
     print_count(out, ", ", summary->samples, "sample");
 }
 
@@ -161,7 +167,10 @@ static void add_resources(const pc_batch *known, pc_buf *out) {
 
 void pc_summary_print_json(const pc_summary *summary, pc_buf *out) {
     pc_buf_printf(out, "{\n  \"format\": \"%s\"", summary->format->name);
-    add_revisions(summary, out);
+    if (pc_format_is_otlp(summary->format))
+        add_revisions(summary, out);
+    else
+        pc_buf_add(out, PC_STR(",\n  \"revision\": null,\n  \"revisions\": {}"));
     pc_buf_printf(out, ",\n  \"requests\": %" PRIu64 ",\n  \"profiles\": %" PRIu64 ",\n  \"samples\": %" PRIu64,
                   summary->requests, summary->profiles, summary->samples);
     add_map_of_types(summary, "totals", add_total, out);

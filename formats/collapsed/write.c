@@ -1,10 +1,11 @@
-#include "formats/collapsed.h"
+#include "formats/collapsed/collapsed.h"
 
 #include <stdlib.h>
 
 #include "base/digits.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "formats/collapsed/syntax.h"
 #include "formats/frame.h"
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     PC_TABLE(line) lines;
     unsigned decimals;
     pc_sink sink;
-    pc_buf piece, name, other_name;
+    pc_buf piece, name, other_name, value;
 } writing;
 
 static pc_status sum_stacks(writing *w, const pc_quantity *quantity, pc_error *err) {
@@ -33,13 +34,24 @@ static pc_status sum_stacks(writing *w, const pc_quantity *quantity, pc_error *e
     return PC_OK;
 }
 
-/* Takes the next byte of a name as it is written. The format has no escapes, so what would split a frame or a line,
- * or start a comment, is replaced. */
+/* The size of what `name` starts with, if a reader would take it for a line end or a comment, or trim it; else 0. */
+static size_t unsafe_size(pc_str name, bool starts_line) {
+    pc_str mark = PC_STR(PC_BYTE_ORDER_MARK);
+    if (name.at[0] == ' ') return starts_line || name.size == 1;
+    if (starts_line && name.at[0] == '#') return 1;
+    return starts_line && pc_str_starts_with(name, mark) ? mark.size : pc_control_size(name);
+}
+
+/* Takes the next byte of a name as it is written. The format has no escapes, so what would be misread is replaced. */
 static char take_byte(pc_str *name, bool starts_line) {
-    size_t control = pc_control_size(*name);
+    size_t unsafe = unsafe_size(*name, starts_line);
     char byte = name->at[0];
-    *name = pc_str_after(*name, control ? control : 1);
-    return (char)(control || (starts_line && byte == '#') ? '_' : byte == ';' ? ':' : byte);
+    *name = pc_str_after(*name, unsafe ? unsafe : 1);
+    return (char)(unsafe ? '_' : byte == ';' ? ':' : byte);
+}
+
+static void add_name(pc_buf *out, pc_str name, bool starts_line) {
+    for (; name.size; starts_line = false) pc_buf_add_char(out, take_byte(&name, starts_line));
 }
 
 static int compare_names(pc_str a, pc_str b, bool starts_line) {
@@ -85,36 +97,51 @@ static void merge_equal_lines(writing *w) {
     drop_zero_lines(w);
 }
 
-/* The size of the space and the number that a text ends in, or 0. */
-static size_t trailing_number_size(pc_str text) {
-    size_t start = text.size;
-    while (start && text.at[start - 1] && strchr("0123456789.-", text.at[start - 1])) start--;
-    return start && start < text.size && text.at[start - 1] == ' ' ? text.size - start + 1 : 0;
+static bool leaf_ends_in_number(writing *w, uint32_t stack) {
+    pc_frames frames = pc_frames_of(w->batch, stack);
+    size_t depth = 0;
+    while (pc_frames_next(&frames)) depth++;
+    w->other_name.size = 0;
+    if (depth) add_name(&w->other_name, pc_frame_name(w->batch, frames.frame, &w->name), depth == 1);
+    return pc_ends_in_number(pc_buf_str(&w->other_name));
 }
 
 /* A file in which every line ends in two numbers is a differential one, to its readers. */
 static bool looks_like_two_columns(writing *w) {
-    PC_EACH (each, w->lines) {
-        pc_frames frames = pc_frames_of(w->batch, each->stack);
-        while (pc_frames_next(&frames)) continue;
-        if (!frames.frame.location || !trailing_number_size(pc_frame_name(w->batch, frames.frame, &w->name)))
-            return false;
-    }
+    PC_EACH (each, w->lines)
+        if (!leaf_ends_in_number(w, each->stack)) return false;
     return true;
 }
 
-static pc_status write_line(writing *w, line l, bool is_ambiguous, pc_error *err) {
+/* A comment keeps a first frame such as `{"a"` from making the file JSON. */
+static void write_heading(writing *w) {
+    if (w->lines.count == 0) return;
+    pc_frames frames = pc_frames_of(w->batch, w->lines.at[0].stack);
+    if (pc_frames_next(&frames) && pc_starts_like_json(pc_frame_name(w->batch, frames.frame, &w->name)))
+        pc_buf_add(&w->piece, PC_STR("# collapsed stacks\n"));
+}
+
+/* Gives the leaf as it is written, which is at the end of the piece. */
+static pc_status write_stack(writing *w, uint32_t stack, pc_str *leaf, pc_error *err) {
     bool starts_line = true;
-    for (pc_frames each = pc_frames_of(w->batch, l.stack); pc_frames_next(&each);) {
+    for (pc_frames each = pc_frames_of(w->batch, stack); pc_frames_next(&each); starts_line = false) {
         PC_TRY(pc_sink_spill(w->sink, &w->piece, err));
         if (!starts_line) pc_buf_add_char(&w->piece, ';');
-        for (pc_str name = pc_frame_name(w->batch, each.frame, &w->name); name.size; starts_line = false)
-            pc_buf_add_char(&w->piece, take_byte(&name, starts_line));
+        size_t start = w->piece.size;
+        add_name(&w->piece, pc_frame_name(w->batch, each.frame, &w->name), starts_line);
+        *leaf = pc_str_after(pc_buf_str(&w->piece), start);
     }
-    size_t number = is_ambiguous ? trailing_number_size(pc_buf_str(&w->piece)) : 0;
-    if (number) w->piece.at[w->piece.size - number] = '_';
-    pc_buf_add_char(&w->piece, ' ');
-    pc_buf_add_fixed(&w->piece, (pc_fixed){l.total, w->decimals});
+    return pc_buf_status(&w->piece, err);
+}
+
+static pc_status write_line(writing *w, line l, bool hides_number, pc_error *err) {
+    pc_str leaf = {0};
+    PC_TRY(write_stack(w, l.stack, &leaf, err));
+    if (hides_number && pc_ends_in_number(leaf)) w->piece.at[w->piece.size - pc_last_word_of(leaf).word.size - 1] = '_';
+    w->value.size = 0;
+    pc_buf_add_fixed(&w->value, (pc_fixed){l.total, w->decimals});
+    pc_buf_add(&w->piece, pc_could_be_one_number(leaf, pc_buf_str(&w->value)) ? PC_STR("  ") : PC_STR(" "));
+    pc_buf_add(&w->piece, pc_buf_str(&w->value));
     pc_buf_add_char(&w->piece, '\n');
     return PC_OK;
 }
@@ -122,9 +149,11 @@ static pc_status write_line(writing *w, line l, bool is_ambiguous, pc_error *err
 static pc_status write_lines(writing *w, const pc_quantity *quantity, pc_error *err) {
     PC_TRY(sum_stacks(w, quantity, err));
     merge_equal_lines(w);
-    bool is_ambiguous = looks_like_two_columns(w);
-    PC_EACH (each, w->lines) PC_TRY(write_line(w, *each, is_ambiguous, err));
-    return w->name.failed || w->other_name.failed ? pc_fail_nomem(err) : pc_sink_flush(w->sink, &w->piece, err);
+    bool hides_numbers = looks_like_two_columns(w);
+    write_heading(w);
+    PC_EACH (each, w->lines) PC_TRY(write_line(w, *each, hides_numbers, err));
+    if (w->name.failed || w->other_name.failed || w->value.failed) return pc_fail_nomem(err);
+    return pc_sink_flush(w->sink, &w->piece, err);
 }
 
 pc_status pc_collapsed_write(const pc_batch *batch, const pc_quantity *quantity, pc_sink sink, pc_error *err) {
@@ -134,5 +163,6 @@ pc_status pc_collapsed_write(const pc_batch *batch, const pc_quantity *quantity,
     pc_buf_free(&w.piece);
     pc_buf_free(&w.name);
     pc_buf_free(&w.other_name);
+    pc_buf_free(&w.value);
     return status;
 }
