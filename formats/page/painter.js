@@ -3,10 +3,11 @@
 /** @typedef {import("./calls.js").Call} Call */
 /** @typedef {"plain" | "faded" | "match"} Emphasis */
 
-export const LEVEL_PX = 20;
+export const LEVEL_PX = 18;
 const TEXT_INSET_PX = 4;
 const NARROWEST_LABEL_PX = 28;
 const NARROWEST_GLYPH_PX = 3;
+const LABEL_COLOURS = { plain: "--frame-text", faded: "--text", match: "--match-text" };
 
 /**
  * Without the package, which is the part that neighbours share: `HashMap.get`, `http.(*conn).serve`.
@@ -58,7 +59,7 @@ export class Painter {
     context.fillRect(x, y, width > 3 ? width - 1 : width, LEVEL_PX - 1);
     if (width < NARROWEST_LABEL_PX) return;
     context.globalAlpha = emphasis === "faded" ? 0.65 : 1;
-    context.fillStyle = this.#setting(emphasis === "match" ? "--match-text" : "--frame-text");
+    context.fillStyle = this.#setting(LABEL_COLOURS[emphasis]);
     context.fillText(this.#fit(call.name, width - 2 * TEXT_INSET_PX), x + TEXT_INSET_PX, y + LEVEL_PX / 2);
   }
 

@@ -72,12 +72,13 @@ export class Rows {
     if (index < 0 && step < 0) index = 0;
     for (let tries = 0; tries < length; tries++) {
       index = (index + step + length) % length;
-      if (test(this.calls[index])) return this.#moveTo(index);
+      if (test(this.calls[index])) return this.goTo(index);
     }
   }
 
-  /** @param {number} index */
-  #moveTo(index) {
+  /** @param {number} index Of a row, or -1 to stay. */
+  goTo(index) {
+    if (index < 0) return;
     this.#current = this.calls[index];
     const { scrollTop, clientHeight } = this.#scroller;
     const top = index * ROW_PX;

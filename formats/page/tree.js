@@ -16,6 +16,8 @@ export class TreeView {
   #scene;
   /** @type {Set<Call>} The parent of an open call is open too. */
   #open = new Set();
+  /** @type {Call[]} These close again when the search changes, as it does with each letter typed. */
+  #openedBySearch = [];
 
   constructor() {
     byId("expand", HTMLElement).addEventListener("click", () => this.#expandAll());
@@ -32,7 +34,7 @@ export class TreeView {
     const isNewSearch = !isSameWayRound || scene.search !== before.search;
     if (isNewSearch) this.#openMatches(scene);
     this.#list();
-    if (isNewSearch) this.goToMatch(1);
+    if (isNewSearch) this.#rows.goTo(this.#rows.calls.findIndex((call) => scene.search.matches(call)));
   }
 
   reset() {
@@ -66,9 +68,14 @@ export class TreeView {
 
   /** @param {Scene} scene */
   #openMatches({ root, search }) {
+    if (search.isActive) for (const call of this.#openedBySearch) this.#close(call);
+    this.#openedBySearch = [];
     walk(root, (call) => {
       if (!search.matches(call)) return call.children;
-      for (let above = call.parent; above && !this.#open.has(above); above = above.parent) this.#open.add(above);
+      for (let above = call.parent; above && !this.#open.has(above); above = above.parent) {
+        this.#open.add(above);
+        this.#openedBySearch.push(above);
+      }
       return call.children;
     });
   }
@@ -96,8 +103,13 @@ export class TreeView {
    */
   #toggle(call, wholly) {
     if (wholly || !this.#open.has(call)) this.#openFrom(call, wholly);
-    else walk(call, (each) => (this.#open.delete(each) ? each.children : []));
+    else this.#close(call);
     this.#list();
+  }
+
+  /** @param {Call} start */
+  #close(start) {
+    walk(start, (call) => (this.#open.delete(call) ? call.children : []));
   }
 
   #list() {

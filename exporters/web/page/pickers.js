@@ -23,6 +23,8 @@ function rangeLabel(seconds) {
 export class Pickers {
   /** An absent one means all services, the first metric, or the whole retention. */
   chosen = new URLSearchParams(location.search);
+  /** @type {Catalog | undefined} */
+  #catalog;
 
   /** @param {() => void} onChange */
   constructor(onChange) {
@@ -37,9 +39,6 @@ export class Pickers {
       });
     }
   }
-
-  /** @type {Catalog | undefined} */
-  #catalog;
 
   /**
    * Offers what the catalog has, and returns the query for what is then picked.
