@@ -1,0 +1,21 @@
+import pytest
+from browser import Page, start_chromium
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    driver = start_chromium()
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def page(chromium):
+    """The test fails if the page logs an error that it has not asked for."""
+    page = Page(chromium)
+    page.errors()
+    yield page
+    errors = page.errors()
+    chromium.execute_script("localStorage.clear()")
+    page.open("about:blank")
+    assert errors == []
