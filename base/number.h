@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+__extension__ typedef __int128 pc_int128; /* for products of two 64-bit numbers */
+
 #define PC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PC_MAX(a, b) ((a) > (b) ? (a) : (b))
 

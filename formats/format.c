@@ -1,6 +1,7 @@
 #include "formats/format.h"
 
 #include "formats/collapsed/collapsed.h"
+#include "formats/jfr/jfr.h"
 #include "formats/otlp_file.h"
 #include "formats/page.h"
 #include "formats/text.h"
@@ -11,10 +12,6 @@ static bool is_pprof(pc_str head) {
     pc_error ignored;
     pc_reader in = pc_reader_of(head, &(pc_fault){.err = &ignored}), type;
     return pc_read_next_body(&in, BYTES(1), &type) && pc_read_varint(&type) == VARINT(1);
-}
-
-static bool is_jfr(pc_str head) {
-    return pc_str_starts_with(head, PC_STR("FLR\0"));
 }
 
 /* The first that recognises a file has it. `.pb` is in no row, as people use it for both OTLP and pprof. */
@@ -32,7 +29,8 @@ const pc_format pc_formats[] = {
         .extensions = {".jfr"},
         .media_type = "application/octet-stream",
         .is_binary = true,
-        .recognises = is_jfr,
+        .recognises = pc_is_jfr,
+        .read = pc_jfr_read,
         .grouping = PC_BY_IDENTITY,
     },
     {

@@ -62,6 +62,7 @@ pc_status pc_input_start(pc_input *input, int fd, pc_input_options options, pc_e
 
 void pc_input_free(pc_input *input) {
     pc_stream_free(&input->stream);
+    if (input->state && input->clear_state) input->clear_state(input->state);
     pc_free(input->state);
     input->state = NULL;
 }

@@ -23,6 +23,7 @@ typedef struct pc_input {
     uint64_t line_ends;
     char place[40]; /* of the last record, such as "record 3"; empty where there can be only one */
     void *state;    /* of the reader's own type: one block from pc_alloc, which is freed with the input */
+    void (*clear_state)(void *state); /* first frees what that refers to; or NULL */
 } pc_input;
 
 /* Finds the format. Free the input whether or not this succeeds. */

@@ -12,6 +12,11 @@
 
 /* On a sample. */
 #define PC_KEY_STACK_ID "profcol.stacktrace_id"
+#define PC_KEY_THREAD_NAME "thread.name"
+#define PC_KEY_THREAD_ID "thread.id"
+#define PC_KEY_THREAD_STATE "thread.state"
+#define PC_KEY_CLASS "profcol.object.class"  /* of what was allocated or locked */
+#define PC_KEY_LOCK_KIND "profcol.lock.kind" /* `monitor`, `park` or `native` */
 
 /* On a location. */
 #define PC_KEY_FRAME_TYPE "profile.frame.type"

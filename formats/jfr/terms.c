@@ -1,0 +1,68 @@
+#include "formats/jfr/terms.h"
+
+const char *const pc_jfr_event_names[] = {
+    [PC_JFR_ACTIVE_SETTING] = "jdk.ActiveSetting",
+    [PC_JFR_EXECUTION_SAMPLE] = "jdk.ExecutionSample",
+    [PC_JFR_CPU_TIME_SAMPLE] = "jdk.CPUTimeSample",
+    [PC_JFR_WALL_CLOCK_SAMPLE] = "profiler.WallClockSample",
+    [PC_JFR_ALLOCATION_SAMPLE] = "jdk.ObjectAllocationSample",
+    [PC_JFR_IN_NEW_TLAB] = "jdk.ObjectAllocationInNewTLAB",
+    [PC_JFR_OUTSIDE_TLAB] = "jdk.ObjectAllocationOutsideTLAB",
+    [PC_JFR_MALLOC] = "profiler.Malloc",
+    [PC_JFR_MONITOR_ENTER] = "jdk.JavaMonitorEnter",
+    [PC_JFR_THREAD_PARK] = "jdk.ThreadPark",
+    [PC_JFR_NATIVE_LOCK] = "profiler.NativeLock",
+    [PC_JFR_LIVE_OBJECT] = "profiler.LiveObject",
+    [PC_JFR_OLD_OBJECT_SAMPLE] = "jdk.OldObjectSample",
+    [PC_JFR_EXACT_CPU_COUNT] = "profcol.CPUCount",
+    [PC_JFR_EXACT_CPU_TIME] = "profcol.CPUTime",
+    [PC_JFR_EXACT_WALL_COUNT] = "profcol.WallCount",
+    [PC_JFR_EXACT_WALL_TIME] = "profcol.WallTime",
+    [PC_JFR_EXACT_LIVE_COUNT] = "profcol.LiveCount",
+};
+
+const char *const pc_jfr_lock_kinds[PC_JFR_EVENT_COUNT] = {
+    [PC_JFR_MONITOR_ENTER] = "monitor",
+    [PC_JFR_THREAD_PARK] = "park",
+    [PC_JFR_NATIVE_LOCK] = "native",
+};
+
+const pc_jfr_frame_terms pc_jfr_frame_types[] = {
+    [PC_JFR_INTERPRETED] = {"Interpreted", "jvm", "interpreted"},
+    [PC_JFR_COMPILED] = {"JIT compiled", "jvm", NULL},
+    [PC_JFR_INLINED] = {"Inlined", "jvm", NULL},
+    [PC_JFR_NATIVE] = {"Native", "native", NULL},
+    [PC_JFR_CPP] = {"C++", "native", "cpp"},
+    [PC_JFR_KERNEL] = {"Kernel", "kernel", NULL},
+    [PC_JFR_C1_COMPILED] = {"C1 compiled", "jvm", "c1"},
+};
+
+static const struct {
+    char letter;
+    const char *name;
+} primitives[] = {{'B', "byte"}, {'C', "char"}, {'D', "double"}, {'F', "float"},
+                  {'I', "int"},  {'J', "long"}, {'S', "short"},  {'Z', "boolean"}};
+
+size_t pc_jfr_find_name(pc_str name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (names[i] && pc_str_equal(name, pc_str_of(names[i]))) return i;
+    return 0;
+}
+
+static void add_replacing(pc_buf *out, pc_str text, char old, char new) {
+    for (size_t i = 0; i < text.size; i++) pc_buf_add_char(out, text.at[i] == old ? new : text.at[i]);
+}
+
+static pc_str element_name(pc_str descriptor) {
+    if (descriptor.size > 2 && descriptor.at[0] == 'L') return (pc_str){descriptor.at + 1, descriptor.size - 2};
+    for (size_t i = 0; descriptor.size == 1 && i < PC_COUNT(primitives); i++)
+        if (descriptor.at[0] == primitives[i].letter) return pc_str_of(primitives[i].name);
+    return descriptor;
+}
+
+void pc_jfr_add_source_name(pc_buf *out, pc_str jvm_name) {
+    size_t dimensions = 0;
+    while (dimensions < jvm_name.size && jvm_name.at[dimensions] == '[') dimensions++;
+    add_replacing(out, dimensions ? element_name(pc_str_after(jvm_name, dimensions)) : jvm_name, '/', '.');
+    while (dimensions--) pc_buf_add(out, PC_STR("[]"));
+}

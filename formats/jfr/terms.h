@@ -1,0 +1,69 @@
+/* formats/jfr/terms.h: the names that reading and writing agree on. Threads: any. */
+#pragma once
+
+#include "base/buf.h"
+
+/* The events that profcol knows. It skips all others, and so never sees the environment, system properties, processes
+ * or the JVM's arguments. */
+typedef enum {
+    PC_JFR_OTHER_EVENT,
+    PC_JFR_ACTIVE_SETTING,
+    PC_JFR_EXECUTION_SAMPLE,
+    PC_JFR_CPU_TIME_SAMPLE,
+    PC_JFR_WALL_CLOCK_SAMPLE,
+    PC_JFR_ALLOCATION_SAMPLE,
+    PC_JFR_IN_NEW_TLAB,
+    PC_JFR_OUTSIDE_TLAB,
+    PC_JFR_MALLOC,
+    PC_JFR_MONITOR_ENTER,
+    PC_JFR_THREAD_PARK,
+    PC_JFR_NATIVE_LOCK,
+    PC_JFR_LIVE_OBJECT,
+    PC_JFR_OLD_OBJECT_SAMPLE,
+
+    /* profcol's own, for values that the events above can only come close to. */
+    PC_JFR_EXACT_CPU_COUNT,
+    PC_JFR_EXACT_CPU_TIME,
+    PC_JFR_EXACT_WALL_COUNT,
+    PC_JFR_EXACT_WALL_TIME,
+    PC_JFR_EXACT_LIVE_COUNT,
+
+    PC_JFR_EVENT_COUNT
+} pc_jfr_event;
+
+extern const char *const pc_jfr_event_names[PC_JFR_EVENT_COUNT];
+extern const char *const pc_jfr_lock_kinds[PC_JFR_EVENT_COUNT]; /* for PC_KEY_LOCK_KIND; NULL if it is no lock */
+
+/* In the order of their keys, on which async-profiler's converter relies. The JDK has the first four. */
+typedef enum {
+    PC_JFR_INTERPRETED,
+    PC_JFR_COMPILED,
+    PC_JFR_INLINED,
+    PC_JFR_NATIVE,
+    PC_JFR_CPP,
+    PC_JFR_KERNEL,
+    PC_JFR_C1_COMPILED,
+    PC_JFR_FRAME_TYPE_COUNT
+} pc_jfr_frame_type;
+
+typedef struct {
+    const char *description;
+    const char *type, *mode; /* for PC_KEY_FRAME_TYPE and PC_KEY_FRAME_MODE; the second may be NULL */
+} pc_jfr_frame_terms;
+
+extern const pc_jfr_frame_terms pc_jfr_frame_types[PC_JFR_FRAME_TYPE_COUNT];
+
+static inline bool pc_jfr_is_java(pc_jfr_frame_type type) {
+    return type != PC_JFR_NATIVE && type != PC_JFR_CPP && type != PC_JFR_KERNEL;
+}
+
+/* JFR has no frame type for Go or Python, nor for none. profcol writes a native frame with this bytecode index. */
+enum { PC_JFR_UNTYPED_FRAME_INDEX = -1 };
+
+#define PC_JFR_NO_DESCRIPTOR "()L;"
+
+/* The position of `name` among so many names, of which some may be NULL; or 0. */
+size_t pc_jfr_find_name(pc_str name, const char *const *names, size_t count);
+
+/* Adds `[Ljava/lang/String;` as `java.lang.String[]`. */
+void pc_jfr_add_source_name(pc_buf *out, pc_str jvm_name);
