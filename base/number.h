@@ -14,6 +14,10 @@ static inline int64_t pc_add_saturating(int64_t a, int64_t b) {
     return a < 0 ? INT64_MIN : INT64_MAX;
 }
 
+static inline uint64_t pc_add_saturating_unsigned(uint64_t a, uint64_t b) {
+    return a + PC_MIN(b, UINT64_MAX - a);
+}
+
 static inline int64_t pc_multiply_saturating(int64_t a, int64_t b) {
     int64_t product;
     if (!__builtin_mul_overflow(a, b, &product)) return product;

@@ -80,6 +80,16 @@ static pc_status add_record(void *context, const pc_input *input, const pc_recor
     return c->is_processed ? pc_processing_add(&c->processing, record, err) : pc_output_add(&c->output, record, err);
 }
 
+static pc_status settle_compression(converting *c, pc_error *err) {
+    const pc_format *format = c->output.format;
+    if (!format->is_gzipped) return PC_OK;
+    if (c->destination.compression == PC_ZSTD)
+        return pc_fail(err, PC_INVALID, "%s is always gzipped, so %s cannot be zstd", format->name,
+                       c->destination.path);
+    c->destination.compression = PC_UNCOMPRESSED;
+    return PC_OK;
+}
+
 /* All is read before anything is written, so the output may be one of the inputs. */
 static pc_status convert(converting *c, pc_error *err) {
     pc_output *output = &c->output;
@@ -89,6 +99,7 @@ static pc_status convert(converting *c, pc_error *err) {
                        c->arguments->metric);
     if (!output->has_profiles) pc_print_warning("the output has no profiles");
     c->destination.is_binary = output->format->is_binary;
+    PC_TRY(settle_compression(c, err));
     PC_TRY(pc_destination_write(c->destination, pc_output_write, output, err));
     if (*output->report.omission.text) pc_print_warning("%s", output->report.omission.text);
     return may_leave_out_inputs(c) ? pc_coverage_warn(&c->coverage, &output->report, err) : PC_OK;

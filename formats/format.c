@@ -4,15 +4,8 @@
 #include "formats/jfr/jfr.h"
 #include "formats/otlp_file.h"
 #include "formats/page.h"
+#include "formats/pprof/pprof.h"
 #include "formats/text.h"
-#include "proto/reader.h"
-
-/* Field 1 of pprof is a sample type, which starts with a number. That of OTLP is a resource, which has none. */
-static bool is_pprof(pc_str head) {
-    pc_error ignored;
-    pc_reader in = pc_reader_of(head, &(pc_fault){.err = &ignored}), type;
-    return pc_read_next_body(&in, BYTES(1), &type) && pc_read_varint(&type) == VARINT(1);
-}
 
 /* The first that recognises a file has it. `.pb` is in no row, as people use it for both OTLP and pprof. */
 const pc_format pc_formats[] = {
@@ -38,7 +31,10 @@ const pc_format pc_formats[] = {
         .extensions = {".pprof", ".pb.gz"},
         .media_type = "application/octet-stream",
         .is_binary = true,
-        .recognises = is_pprof,
+        .is_gzipped = true,
+        .recognises = pc_is_pprof,
+        .read = pc_pprof_read,
+        .write_types = pc_pprof_write,
         .grouping = PC_BY_LABELS,
     },
     {

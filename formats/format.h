@@ -28,6 +28,7 @@ struct pc_input;
 typedef struct {
     const char *name, *extensions[3], *media_type;
     bool is_binary;
+    bool is_gzipped; /* by its own writer */
 
     /* These two are NULL for a format that is only ever written. The second fills a zeroed record with the next one,
      * or leaves it so at the end. */

@@ -34,7 +34,7 @@ uint32_t pc_import_string(pc_importer *importer, uint32_t string) {
     return importer->strings[string] = pc_intern_string(importer->builder, importer->source->strings.at[string]);
 }
 
-static uint32_t import_attribute(pc_importer *importer, uint32_t attribute) {
+uint32_t pc_import_attribute(pc_importer *importer, uint32_t attribute) {
     if (is_settled(importer, importer->attributes, attribute)) return importer->attributes[attribute];
     pc_attribute row = importer->source->attributes.at[attribute];
     row.key = pc_import_string(importer, row.key);
@@ -53,7 +53,7 @@ static pc_index_list import_each(pc_importer *importer, pc_index_list list, uint
 pc_span pc_import_attribute_set(pc_importer *importer, pc_span attributes) {
     if (attributes.count == 0) return (pc_span){0};
     pc_index_list list = pc_attributes_in(importer->source, attributes);
-    list = import_each(importer, list, import_attribute, &importer->attribute_list);
+    list = import_each(importer, list, pc_import_attribute, &importer->attribute_list);
     return pc_intern_attribute_set(importer->builder, list);
 }
 

@@ -18,6 +18,7 @@ pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc
 void pc_importer_free(pc_importer *importer);
 
 uint32_t pc_import_string(pc_importer *importer, uint32_t string);
+uint32_t pc_import_attribute(pc_importer *importer, uint32_t attribute);
 uint32_t pc_import_function(pc_importer *importer, uint32_t function);
 uint32_t pc_import_mapping(pc_importer *importer, uint32_t mapping);
 uint32_t pc_import_location(pc_importer *importer, uint32_t location);

@@ -3,12 +3,17 @@
 
 /* On a scope. */
 #define PC_KEY_DEFAULT_SAMPLE_TYPE "pprof.scope.default_sample_type"
+#define PC_KEY_SAMPLE_TYPE_ORDER "pprof.scope.sample_type_order" /* for each profile, its position in the pprof file   \
+                                                                  */
 
 /* On a profile. */
 #define PC_KEY_TEMPORALITY "profcol.aggregation_temporality"
 #define PC_KEY_COMMENTS "pprof.profile.comment"
 #define PC_KEY_DROP_FRAMES "pprof.profile.drop_frames"
 #define PC_KEY_KEEP_FRAMES "pprof.profile.keep_frames"
+#define PC_KEY_DOC_URL "pprof.profile.doc_url"
+#define PC_KEY_MAIN_BINARY "profcol.main_binary" /* the file of pprof's first mapping */
+#define PC_KEY_MAIN_BUILD_ID PC_KEY_MAIN_BINARY ".build_id"
 
 /* On a sample. */
 #define PC_KEY_STACK_ID "profcol.stacktrace_id"
@@ -25,6 +30,8 @@
 
 /* On a mapping. */
 #define PC_KEY_BUILD_ID "process.executable.build_id.gnu"
+#define PC_KEY_GO_BUILD_ID "process.executable.build_id.go"
+#define PC_KEY_HASH_BUILD_ID "process.executable.build_id.htlhash"
 #define PC_KEY_BUILD_ID_KIND "profcol.build_id_kind"
 #define PC_KEY_HAS_FUNCTIONS "pprof.mapping.has_functions"
 #define PC_KEY_HAS_FILENAMES "pprof.mapping.has_filenames"

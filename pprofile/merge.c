@@ -4,13 +4,16 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "pprofile/keys.h"
 #include "pprofile/kind.h"
 #include "pprofile/origin.h"
 
 /* One profile of the inputs. */
 typedef struct {
     pc_origin origin;
-    uint32_t stream, arrival;
+    uint32_t stream;
+    uint32_t series; /* the streams of one instrument that are alike in all else */
+    uint32_t arrival;
     pc_kind kind;
     pc_sample_source source;
 } member;
@@ -22,13 +25,21 @@ typedef struct {
 
 typedef struct {
     pc_builder builder;
+    pc_sample_grouping grouping;
     pc_importer *importers;
     pc_origins origins;
     pc_columns columns;
-    pc_tuples streams;
+    pc_tuples streams, series;
     PC_TABLE(member) all;
     PC_TABLE(pc_sample_source) sources;
+    pc_indices pooled;
 } merging;
+
+static pc_profile import_head(const merging *m, pc_sample_source source) {
+    pc_profile head = *source.profile;
+    if (m->grouping == PC_BY_LABELS) head.attributes = (pc_span){0};
+    return pc_import_profile_head(source.importer, &head);
+}
 
 static pc_status enrol(merging *m, pc_importer *importer, const pc_batch *input, pc_error *err) {
     pc_columns_free(&m->columns);
@@ -36,14 +47,15 @@ static pc_status enrol(merging *m, pc_importer *importer, const pc_batch *input,
     PC_TRY(pc_origins_identify(&m->origins, input, err));
     PC_TRY(pc_importer_start(importer, &m->builder, input, err));
     for (uint32_t i = 0; i < input->profiles.count; i++) {
-        const pc_profile *profile = &input->profiles.at[i];
-        pc_profile head = pc_import_profile_head(importer, profile);
-        pc_origin origin = m->origins.of_scopes.at[profile->scope];
-        uint32_t stream = PC_TUPLE_NUMBER(&m->streams, origin.scope, head.sample_type.type, head.sample_type.unit,
+        pc_sample_source source = {importer, &input->profiles.at[i]};
+        pc_profile head = import_head(m, source);
+        pc_origin origin = m->origins.of_scopes.at[head.scope];
+        uint32_t series = PC_TUPLE_NUMBER(&m->series, origin.instrument, head.sample_type.type, head.sample_type.unit,
                                           head.period_type.type, head.period_type.unit, head.period,
                                           head.attributes.start, head.attributes.count);
-        member joining = {origin, stream, m->all.count, m->columns.at[i].kind, {importer, profile}};
-        if (m->streams.failed || !PC_TABLE_PUSH(&m->all, joining)) return pc_fail_nomem(err);
+        uint32_t stream = PC_TUPLE_NUMBER(&m->streams, origin.scope, series);
+        member joining = {origin, stream, series, m->all.count, m->columns.at[i].kind, source};
+        if (m->series.failed || m->streams.failed || !PC_TABLE_PUSH(&m->all, joining)) return pc_fail_nomem(err);
     }
     return PC_OK;
 }
@@ -52,16 +64,28 @@ static uint64_t time_of(const member *one) {
     return one->source.profile->time_ns;
 }
 
-static int compare_members(const void *left, const void *right) {
+static int compare(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int compare_times(const member *a, const member *b) {
+    return time_of(a) != time_of(b) ? compare(time_of(a), time_of(b)) : compare(a->arrival, b->arrival);
+}
+
+static int compare_by_series(const void *left, const void *right) {
     const member *a = left, *b = right;
-    const uint64_t keys[][2] = {{a->origin.resource, b->origin.resource},
-                                {a->origin.scope, b->origin.scope},
-                                {a->stream, b->stream},
-                                {time_of(a), time_of(b)},
-                                {a->arrival, b->arrival}};
-    for (size_t i = 0; i < PC_COUNT(keys); i++)
-        if (keys[i][0] != keys[i][1]) return keys[i][0] < keys[i][1] ? -1 : 1;
-    return 0;
+    return a->series != b->series ? compare(a->series, b->series) : compare_times(a, b);
+}
+
+static int compare_by_stream(const void *left, const void *right) {
+    const member *a = left, *b = right;
+    if (a->origin.resource != b->origin.resource) return compare(a->origin.resource, b->origin.resource);
+    if (a->origin.scope != b->origin.scope) return compare(a->origin.scope, b->origin.scope);
+    return a->stream != b->stream ? compare(a->stream, b->stream) : compare_times(a, b);
+}
+
+static bool same_series(const member *a, const member *b) {
+    return a->series == b->series;
 }
 
 static bool same_stream(const member *a, const member *b) {
@@ -87,12 +111,12 @@ static int64_t total_of(members snapshot) {
     return total;
 }
 
-static members those_that_count(members stream) {
-    pc_kind kind = stream.at->kind;
-    if (kind != PC_KIND_HEAP && kind != PC_KIND_THREADS && kind != PC_KIND_PEAK_HEAP) return stream;
-    members best = stream;
-    for (int64_t largest = INT64_MIN; stream.count;) {
-        members snapshot = take_run(&stream, same_time);
+static members those_that_count(members series) {
+    pc_kind kind = series.at->kind;
+    if (kind != PC_KIND_HEAP && kind != PC_KIND_THREADS && kind != PC_KIND_PEAK_HEAP) return series;
+    members best = series;
+    for (int64_t largest = INT64_MIN; series.count;) {
+        members snapshot = take_run(&series, same_time);
         int64_t total = kind == PC_KIND_PEAK_HEAP ? total_of(snapshot) : 0;
         if (total < largest) continue;
         best = snapshot;
@@ -101,30 +125,75 @@ static members those_that_count(members stream) {
     return best;
 }
 
-static void add_stream(merging *m, members stream, pc_sample_grouping grouping) {
-    pc_profile merged = pc_import_profile_head(stream.at->source.importer, stream.at->source.profile);
+static void drop_replaced_snapshots(merging *m) {
+    uint32_t kept = 0;
+    for (members rest = {m->all.at, m->all.count}; rest.count;) {
+        members counting = those_that_count(take_run(&rest, same_series));
+        PC_EACH (each, counting) m->all.writable[kept++] = *each;
+    }
+    m->all.count = kept;
+}
+
+static uint64_t span_of(members stream) {
+    uint64_t span = 0;
+    PC_EACH (each, stream) {
+        uint64_t end =
+            pc_add_saturating_unsigned(time_of(each) - time_of(stream.at), each->source.profile->duration_ns);
+        span = PC_MAX(span, end);
+    }
+    return span;
+}
+
+static uint64_t sum_of_durations(members stream) {
+    uint64_t sum = 0;
+    while (stream.count) sum = pc_add_saturating_unsigned(sum, span_of(take_run(&stream, same_time)));
+    return sum;
+}
+
+static void pool_attributes(merging *m, pc_sample_source source) {
+    const pc_batch *input = source.importer->source;
+    pc_index_list own = pc_attributes_in(input, source.profile->attributes);
+    PC_EACH (attribute, own) {
+        pc_str key = pc_attribute_key(input, *attribute);
+        if (pc_str_starts_with(key, PC_STR("pprof.")) || pc_str_starts_with(key, PC_STR(PC_KEY_MAIN_BINARY)))
+            pc_builder_check(&m->builder, PC_TABLE_PUSH(&m->pooled, pc_import_attribute(source.importer, *attribute)));
+    }
+}
+
+static void merge_head_as_pprof(merging *m, members stream, pc_profile *merged) {
+    m->pooled.count = 0;
+    PC_EACH (each, stream) {
+        pool_attributes(m, each->source);
+        if (merged->time_ns == 0) merged->time_ns = time_of(each);
+    }
+    merged->attributes = pc_intern_attribute_set(&m->builder, PC_ALL_ROWS(pc_index_list, m->pooled));
+    merged->duration_ns = sum_of_durations(stream);
+}
+
+static void add_stream(merging *m, members stream) {
+    pc_profile merged = import_head(m, stream.at->source);
     merged.original_format = merged.original_payload = (pc_str){0};
     if (stream.count > 1) memset(merged.id, 0, sizeof merged.id);
+    if (m->grouping == PC_BY_LABELS)
+        merge_head_as_pprof(m, stream, &merged);
+    else
+        merged.duration_ns = span_of(stream);
     m->sources.count = 0;
-    PC_EACH (each, stream) {
-        uint64_t until_end;
-        if (__builtin_add_overflow(time_of(each) - merged.time_ns, each->source.profile->duration_ns, &until_end))
-            until_end = UINT64_MAX;
-        merged.duration_ns = PC_MAX(merged.duration_ns, until_end);
-        pc_builder_check(&m->builder, PC_TABLE_PUSH(&m->sources, each->source));
-    }
-    merged.samples = pc_import_samples(&m->builder, m->sources.at, m->sources.count, grouping);
+    PC_EACH (each, stream) pc_builder_check(&m->builder, PC_TABLE_PUSH(&m->sources, each->source));
+    merged.samples = pc_import_samples(&m->builder, m->sources.at, m->sources.count, m->grouping);
     pc_builder_add_profile(&m->builder, merged);
 }
 
-static pc_status merge(merging *m, const pc_batch *const *inputs, size_t input_count, pc_sample_grouping grouping,
-                       pc_error *err) {
+static pc_status merge(merging *m, const pc_batch *const *inputs, size_t input_count, pc_error *err) {
     PC_TRY(pc_builder_start(&m->builder, err));
     if (!m->importers) return pc_fail_nomem(err);
     for (size_t i = 0; i < input_count; i++) PC_TRY(enrol(m, &m->importers[i], inputs[i], err));
-    if (m->all.count) qsort(m->all.writable, m->all.count, sizeof(member), compare_members);
+    if (m->all.count == 0) return PC_OK;
+    qsort(m->all.writable, m->all.count, sizeof(member), compare_by_series);
+    drop_replaced_snapshots(m);
+    qsort(m->all.writable, m->all.count, sizeof(member), compare_by_stream);
 
-    pc_origin last = {UINT32_MAX, UINT32_MAX};
+    pc_origin last = {.resource = UINT32_MAX, .scope = UINT32_MAX};
     for (members rest = {m->all.at, m->all.count}; rest.count;) {
         const member *first = rest.at;
         const pc_batch *input = first->source.importer->source;
@@ -133,20 +202,22 @@ static pc_status merge(merging *m, const pc_batch *const *inputs, size_t input_c
         if (first->origin.scope != last.scope)
             pc_builder_add_scope(&m->builder, *pc_profile_scope(input, first->source.profile));
         last = first->origin;
-        add_stream(m, those_that_count(take_run(&rest, same_stream)), grouping);
+        add_stream(m, take_run(&rest, same_stream));
     }
     return PC_OK;
 }
 
 pc_status pc_batches_merge(const pc_batch *const *inputs, size_t input_count, pc_sample_grouping grouping,
                            pc_batch **out, pc_error *err) {
-    merging m = {.importers = pc_alloc_zeroed(input_count, sizeof(pc_importer))};
-    pc_builder_check(&m.builder, merge(&m, inputs, input_count, grouping, err) == PC_OK);
+    merging m = {.grouping = grouping, .importers = pc_alloc_zeroed(input_count, sizeof(pc_importer))};
+    pc_builder_check(&m.builder, merge(&m, inputs, input_count, err) == PC_OK);
     for (size_t i = 0; m.importers && i < input_count; i++) pc_importer_free(&m.importers[i]);
     pc_free(m.importers);
     pc_origins_free(&m.origins);
     pc_columns_free(&m.columns);
     pc_tuples_free(&m.streams);
+    pc_tuples_free(&m.series);
+    PC_TABLE_RELEASE(&m.pooled);
     PC_TABLE_RELEASE(&m.all);
     PC_TABLE_RELEASE(&m.sources);
     return pc_builder_finish(&m.builder, out, err);

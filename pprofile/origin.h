@@ -8,11 +8,12 @@
 
 typedef struct {
     uint32_t resource, scope; /* scopes of different resources differ */
+    uint32_t instrument;      /* the scope, whatever its pprof.scope.* attributes say of one file's sample types */
 } pc_origin;
 
 typedef struct {
     pc_builder dictionary;
-    pc_tuples resources, scopes;
+    pc_tuples resources, scopes, instruments;
     pc_indices attributes;
     PC_TABLE(pc_origin) of_scopes; /* the answer: a row for each scope of the last batch */
 } pc_origins;

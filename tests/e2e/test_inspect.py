@@ -152,7 +152,6 @@ def test_the_revision_can_be_fixed(flag):
         (gzip(TOUR)[:-8] + bytes(8), f": its gzip data is corrupt at or before byte {len(gzip(TOUR)) - 4}: "),
         (zstd(TOUR)[:-1], f": its zstd data is cut off at byte {len(zstd(TOUR)) - 1}"),
         (zstd(TOUR) + b"nonsense", f": its zstd data is corrupt at or before byte {len(zstd(TOUR)) + 8}: "),
-        (gzip(b"\x0a\x04\x08\x01\x10\x02\x32\x00"), ": not supported: reading pprof is not built yet"),
         (b"FLR\0\0\2\0\1", ": chunk 1: byte 8: the header is cut off"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
