@@ -7,6 +7,8 @@
 
 #include "base/number.h"
 
+#define SECOND_NS UINT64_C(1000000000)
+
 pc_amount pc_amount_of(int64_t value, pc_unit unit) {
     static const struct {
         double step;
@@ -33,11 +35,18 @@ void pc_time_range_cover(pc_time_range *range, const pc_profile *profile) {
     range->end_ns = PC_MAX(range->end_ns, end_ns);
 }
 
+static void add_time(pc_buf *buf, const char *before, uint64_t time_ns) {
+    char text[32];
+    time_t seconds = (time_t)(time_ns / SECOND_NS);
+    strftime(text, sizeof text, "%F %T UTC", gmtime_r(&seconds, &(struct tm){0}));
+    pc_buf_printf(buf, "%s%s", before, text);
+}
+
 void pc_buf_add_time_range(pc_buf *buf, pc_time_range range) {
-    char start[32];
-    time_t seconds = (time_t)(range.start_ns / 1000000000);
-    strftime(start, sizeof start, "%F %T UTC", gmtime_r(&seconds, &(struct tm){0}));
-    pc_buf_add(buf, pc_str_of(start));
-    int64_t span_ns = (int64_t)PC_MIN(range.end_ns - range.start_ns, (uint64_t)INT64_MAX);
-    if (span_ns) pc_buf_printf(buf, ", for %s", pc_amount_of(span_ns, pc_unit_named(PC_STR("ns"))).text);
+    add_time(buf, "", range.start_ns);
+    uint64_t span_ns = range.end_ns - range.start_ns;
+    if (span_ns > 600 * SECOND_NS)
+        add_time(buf, " to ", range.end_ns);
+    else if (span_ns)
+        pc_buf_printf(buf, ", for %s", pc_amount_of((int64_t)span_ns, pc_unit_named(PC_STR("ns"))).text);
 }

@@ -18,5 +18,5 @@ typedef struct {
 
 void pc_time_range_cover(pc_time_range *range, const pc_profile *profile);
 
-/* Such as "2026-12-25 11:42:18 UTC, for 20.04 s". */
+/* Such as "2026-12-25 11:42:18 UTC, for 20.04 s". A long one is given by its two ends. */
 void pc_buf_add_time_range(pc_buf *buf, pc_time_range range);

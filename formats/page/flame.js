@@ -8,7 +8,6 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {{call: Call, x: number, y: number, width: number}} Box */
 
-const NARROWEST_FRAME_PX = 0.25;
 const ANCESTORS_IN_SIGHT = 3;
 
 export class FlameView {
@@ -111,26 +110,36 @@ export class FlameView {
   }
 
   /**
-   * The frames that are in the window, and wide enough to see.
+   * The frames in the window. Each pixel goes to the one that covers its middle, so that a crowd of narrow frames leaves
+   * no gap, and the work depends on the window and not on the profile.
    * @param {Call} focus
    */
   #boxesInSight(focus) {
     const { clientWidth, clientHeight } = this.#canvas;
-    const boxes = focus.path.map((call) => ({ call, x: 0, y: 0, width: clientWidth }));
-    for (let i = focus.depth; i < boxes.length; i++) {
-      let { x } = boxes[i];
-      if (boxes[i].call.depth * LEVEL_PX > this.#scrolled + clientHeight) continue;
-      for (const call of boxes[i].call.children) {
-        const width = (call.weight / focus.weight) * clientWidth;
-        if (width >= NARROWEST_FRAME_PX) boxes.push({ call, x, y: 0, width });
-        x += width;
+    /** @type {Box[]} */
+    const boxes = [];
+    /** @type {(call: Call, x: number, width: number) => boolean} Says whether the window goes on beyond it. */
+    const place = (call, x, width) => {
+      const distance = call.depth * LEVEL_PX - this.#scrolled;
+      const y = this.#hangsDown ? distance : clientHeight - LEVEL_PX - distance;
+      if (distance > -LEVEL_PX && distance < clientHeight) boxes.push({ call, x, y, width });
+      return distance < clientHeight;
+    };
+    /** @param {number} weight */
+    const pixels = (weight) => Math.round((weight / focus.weight) * clientWidth);
+
+    for (const call of focus.path) place(call, 0, clientWidth);
+    const callers = [{ caller: focus, start: 0 }];
+    for (const { caller, start } of callers) {
+      let before = start;
+      for (const call of caller.children) {
+        const x = pixels(before);
+        const width = pixels(before + call.weight) - x;
+        if (width > 0 && place(call, x, width)) callers.push({ caller: call, start: before });
+        before += call.weight;
       }
     }
-    for (const box of boxes) {
-      const distance = box.call.depth * LEVEL_PX - this.#scrolled;
-      box.y = this.#hangsDown ? distance : clientHeight - LEVEL_PX - distance;
-    }
-    return boxes.filter(({ y }) => y > -LEVEL_PX && y < clientHeight);
+    return boxes;
   }
 
   #draw() {

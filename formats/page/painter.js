@@ -7,6 +7,7 @@ export const LEVEL_PX = 18;
 const TEXT_INSET_PX = 4;
 const NARROWEST_LABEL_PX = 28;
 const NARROWEST_GLYPH_PX = 3;
+const SHADE_STEPS = [-4, -3, -2, -1, 0, 1, 2, 3];
 const LABEL_COLOURS = { plain: "--frame-text", faded: "--text", match: "--match-text" };
 
 /**
@@ -18,15 +19,15 @@ function withoutPackage(name) {
 }
 
 /**
- * A number from 0 to 1 that is always the same for a name, so that neighbours of one type can be told apart.
+ * One of the eight shades, and always the same for a name, so that neighbours of one type can be told apart.
  * @param {string} name
  */
 function shadeOf(name) {
   let hash = 0;
-  for (let i = Math.max(0, name.length - 64); i < name.length; i++) {
+  for (let i = Math.max(0, name.length - 32); i < name.length; i++) {
     hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
   }
-  return (hash >>> 8) / 2 ** 24;
+  return hash >>> 29;
 }
 
 /** Good for one drawing, as it takes the canvas's size and the theme as they are now. */
@@ -35,6 +36,8 @@ export class Painter {
   #style;
   /** @type {Map<string, string>} */
   #settings = new Map();
+  /** @type {Map<string, string[]>} For each frame type. */
+  #shades = new Map();
 
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
@@ -72,10 +75,19 @@ export class Painter {
   /** @param {Call} call */
   #colourOf({ name, type, total }) {
     if (type === "root") return this.#setting("--root-frame");
-    const shade = shadeOf(name) - 0.5;
-    const hue = Number(this.#setting(`--hue-${total < 0 ? "loss" : type}`)) + 14 * shade;
-    const lightness = Number(this.#setting("--frame-lightness")) + 9 * shade;
-    return `hsl(${hue} ${this.#setting("--frame-saturation")}% ${lightness}%)`;
+    return this.#shadesOf(total < 0 ? "loss" : type)[shadeOf(name)];
+  }
+
+  /** @param {string} type */
+  #shadesOf(type) {
+    const known = this.#shades.get(type);
+    if (known) return known;
+    const [hue, saturation, lightness] = [`--hue-${type}`, "--frame-saturation", "--frame-lightness"].map((property) =>
+      Number(this.#setting(property)),
+    );
+    const shades = SHADE_STEPS.map((step) => `hsl(${hue + 1.8 * step} ${saturation}% ${lightness + 1.1 * step}%)`);
+    this.#shades.set(type, shades);
+    return shades;
   }
 
   /**

@@ -174,3 +174,9 @@ def test_a_call_has_the_type_of_most_of_its_value():
     modes = [("interpreted", 2), ("c1", 6), ("", 3)]
     samples = [Sample([located(runtime="jvm", mode=mode)], [value]) for mode, value in modes]
     assert calls(page_data(report(otlp.build(Profile(samples)), "tree")))[1:] == [(("f",), "c1", 11)]
+
+
+def test_a_long_time_is_given_by_its_two_ends():
+    first = Profile({"main": 1})
+    text = report(otlp.build(first, first._replace(time=first.time + 3600 * 10**9)), "text")
+    assert text_heading(text)["Time"] == "2026-12-23 04:26:40 UTC to 2026-12-23 05:26:41 UTC"

@@ -16,6 +16,6 @@ def page(chromium):
     page.errors()
     yield page
     errors = page.errors()
-    chromium.execute_script("localStorage.clear()")
+    chromium.execute_script("try { localStorage.clear() } catch {}")
     page.open("about:blank")
     assert errors == []

@@ -41,7 +41,7 @@ async function load(signal) {
   const wanted = `${catalog.version}?${query}`;
   const data = isWaiting || wanted === shown ? undefined : await (await ask(`calls?${query}`, signal)).json();
   byId("welcome", HTMLElement).hidden = !isWaiting;
-  byId("viewer", HTMLElement).hidden = downloads.hidden = isWaiting;
+  byId("viewer", HTMLElement).hidden = isWaiting;
   if (data) viewer.show(data);
   shown = wanted;
 }
