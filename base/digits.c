@@ -1,6 +1,7 @@
 #include "base/digits.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/number.h"
@@ -117,12 +118,19 @@ pc_status pc_fixed_parse(pc_str text, pc_fixed *out) {
     return PC_OK;
 }
 
-void pc_buf_add_fixed(pc_buf *buf, pc_fixed number) {
+pc_fixed_text pc_fixed_print(pc_fixed number) {
     for (; number.decimals && number.scaled % 10 == 0; number.decimals--) number.scaled /= 10;
     uint64_t magnitude = number.scaled < 0 ? -(uint64_t)number.scaled : (uint64_t)number.scaled;
     uint64_t one = (uint64_t)pc_power_of_ten(number.decimals);
-    pc_buf_printf(buf, "%s%" PRIu64, number.scaled < 0 ? "-" : "", magnitude / one);
-    if (number.decimals) pc_buf_printf(buf, ".%0*" PRIu64, (int)number.decimals, magnitude % one);
+    pc_fixed_text printed;
+    /* With no decimals the fraction is 0, which a precision of 0 prints as nothing. */
+    snprintf(printed.text, sizeof printed.text, "%s%" PRIu64 "%s%.*" PRIu64, number.scaled < 0 ? "-" : "",
+             magnitude / one, number.decimals ? "." : "", (int)number.decimals, magnitude % one);
+    return printed;
+}
+
+void pc_buf_add_fixed(pc_buf *buf, pc_fixed number) {
+    pc_buf_add(buf, pc_str_of(pc_fixed_print(number).text));
 }
 
 /* strtod takes the decimal point from the locale, so it gets the digits without one. */

@@ -26,7 +26,14 @@ typedef struct {
 /* Gives the fewest decimals that do, and also takes .5 and 5. PC_INVALID if `text` is no decimal, and PC_TOO_LARGE if
  * it has too many digits. */
 pc_status pc_fixed_parse(pc_str text, pc_fixed *out);
-void pc_buf_add_fixed(pc_buf *buf, pc_fixed number); /* without zeros at the end of a fraction */
+
+typedef struct {
+    char text[48];
+} pc_fixed_text;
+
+/* These leave out zeros at the end of a fraction. */
+pc_fixed_text pc_fixed_print(pc_fixed number);
+void pc_buf_add_fixed(pc_buf *buf, pc_fixed number);
 
 /* False if `text` is no decimal. One that is too large gives an infinity. Uses the room after the end of `scratch`, and
  * fails with that buffer. */

@@ -31,6 +31,10 @@ static inline pc_str pc_str_after(pc_str text, size_t count) {
     return count < text.size ? (pc_str){text.at + count, text.size - count} : (pc_str){"", 0};
 }
 
+static inline pc_str pc_str_without_prefix(pc_str text, pc_str prefix) {
+    return pc_str_starts_with(text, prefix) ? pc_str_after(text, prefix.size) : text;
+}
+
 int pc_str_compare(pc_str a, pc_str b);
 bool pc_str_equal_any_case(pc_str a, pc_str b);
 pc_str pc_str_trim(pc_str text);

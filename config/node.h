@@ -43,6 +43,9 @@ typedef struct {
 
 void pc_reading_free(pc_reading *reading);
 
+/* The end of a complaint about `text`, if it holds a no-break space, which nobody can see; else "". */
+const char *pc_no_break_space_hint(pc_str text);
+
 /* Records a mistake at `node`, which may be NULL, and is worth PC_INVALID. */
 #define pc_reject(reading, node, ...) (pc_remark(&(reading)->mistakes, node, __VA_ARGS__), PC_INVALID)
 #define pc_reject_nomem(reading) pc_reject(reading, NULL, "out of memory")

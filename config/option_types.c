@@ -7,7 +7,15 @@
 
 /* Never quotes the value, which may be a secret. */
 pc_status pc_reject_type(pc_reading *reading, const pc_node *node, const char *expected) {
-    return pc_reject(reading, node, "expected %s, but this is %s", expected, pc_node_describe(node));
+    return pc_reject(reading, node, "expected %s, but this is %s%s", expected, pc_node_describe(node),
+                     pc_no_break_space_hint(pc_str_of(node->text)));
+}
+
+/* For a number or a truth value, which quotes make text. */
+static pc_status reject_scalar(pc_reading *reading, const pc_node *node, const char *expected) {
+    pc_node_type unquoted = node->type == PC_NODE_STRING ? pc_scalar_type(node->text) : PC_NODE_STRING;
+    if (unquoted == PC_NODE_STRING || unquoted == PC_NODE_NULL) return pc_reject_type(reading, node, expected);
+    return pc_reject(reading, node, "expected %s, but this is text; remove the quotes", expected);
 }
 
 pc_status pc_read_text(pc_reading *reading, pc_node *node, const char **out) {
@@ -34,7 +42,7 @@ static pc_status read_text(pc_reading *reading, const pc_option *option, pc_node
 
 static pc_status read_bool(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
     (void)option;
-    if (node->type != PC_NODE_BOOL && node->type != PC_NODE_NULL) return pc_reject_type(reading, node, "true or false");
+    if (node->type != PC_NODE_BOOL && node->type != PC_NODE_NULL) return reject_scalar(reading, node, "true or false");
     *(bool *)field = pc_scalar_is_true(node->text);
     return PC_OK;
 }
@@ -52,7 +60,7 @@ static pc_status check_range(pc_reading *reading, const pc_option *option, const
 static pc_status read_whole(pc_reading *reading, const pc_option *option, pc_node *node, int64_t most, int64_t *out) {
     *out = 0;
     if (node->type != PC_NODE_NULL && (node->type != PC_NODE_INT || !pc_scalar_integer(node->text, out)))
-        return pc_reject_type(reading, node, "a whole number");
+        return reject_scalar(reading, node, "a whole number");
     PC_TRY(check_range(reading, option, node, (double)*out, pc_scalar_real));
     return *out <= most ? PC_OK : pc_reject(reading, node, "must be at most %" PRId64, most);
 }
@@ -72,7 +80,7 @@ DEFINE_WHOLE_READER(read_uint64, uint64_t, INT64_MAX)
 static pc_status read_double(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
     double *value = field;
     if (node->type != PC_NODE_NULL && (node->type == PC_NODE_STRING || !pc_scalar_real(node->text, value)))
-        return pc_reject_type(reading, node, "a number");
+        return reject_scalar(reading, node, "a number");
     return check_range(reading, option, node, *value, pc_scalar_real);
 }
 

@@ -73,3 +73,9 @@ pc_status pc_reject_name(pc_reading *reading, const pc_node *node, const char *w
     pc_buf_free(&advice);
     return PC_INVALID;
 }
+
+const char *pc_no_break_space_hint(pc_str text) {
+    pc_str space = PC_STR("\u00a0");
+    if (text.size == 0 || !memmem(text.at, text.size, space.at, space.size)) return "";
+    return "; it has a no-break space (U+00A0), which YAML does not take for a space";
+}

@@ -27,6 +27,14 @@ static pc_place here(const parsing *p) {
 
 #define REJECT_AT(p, where, ...) pc_reject((p)->reading, &(pc_node){.place = (where)}, __VA_ARGS__)
 
+/* What copying from a web page brings along, and libyaml's words do not name. */
+static const char *syntax_hint(const parsing *p) {
+    int next = p->parser.buffer.pointer ? *p->parser.buffer.pointer : 0;
+    if (next == '\t') return "; indent with spaces, not tabs";
+    if (next == '`') return "; remove the backticks, which are Markdown";
+    return pc_no_break_space_hint(p->text);
+}
+
 static pc_status reject_syntax(parsing *p) {
     const yaml_parser_t *parser = &p->parser;
     pc_place place = {p->source, parser->problem_mark.line + 1};
@@ -35,8 +43,7 @@ static pc_status reject_syntax(parsing *p) {
         for (size_t i = 0; i < parser->problem_offset && i < p->text.size; i++) place.line += p->text.at[i] == '\n';
         return REJECT_AT(p, place, "%s; save the file as UTF-8 text", parser->problem);
     }
-    const char *hint =
-        parser->buffer.pointer && *parser->buffer.pointer == '\t' ? "; indent with spaces, not tabs" : "";
+    const char *hint = syntax_hint(p);
     if (!parser->context) return REJECT_AT(p, place, "not valid YAML: %s%s", parser->problem, hint);
     return REJECT_AT(p, place, "not valid YAML: %s %s from line %zu%s", parser->problem, parser->context,
                      parser->context_mark.line + 1, hint);

@@ -1,10 +1,10 @@
 #include "formats/amount.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
 
+#include "base/digits.h"
 #include "base/number.h"
 
 #define SECOND_NS UINT64_C(1000000000)
@@ -24,7 +24,7 @@ pc_amount pc_amount_of(int64_t value, pc_unit unit) {
     if (*name)
         snprintf(shown.text, sizeof shown.text, "%.*f %s", name == ladders[unit.dimension].names ? 0 : 2, size, *name);
     else
-        snprintf(shown.text, sizeof shown.text, "%" PRId64, value);
+        snprintf(shown.text, sizeof shown.text, "%s", pc_fixed_print((pc_fixed){value, unit.decimals}).text);
     return shown;
 }
 

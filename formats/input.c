@@ -1,10 +1,9 @@
 #include "formats/input.h"
 
 #include "base/memory.h"
-#include "base/number.h"
-#include "base/text.h"
 #include "formats/collapsed/collapsed.h"
 #include "formats/collapsed/syntax.h"
+#include "formats/stranger.h"
 
 enum { HEAD_BYTES = 256 }; /* enough to tell binary formats apart, and too few to hold up a slow pipe */
 
@@ -24,26 +23,10 @@ static pc_status fill_head(pc_input *input, pc_error *err) {
     return PC_OK;
 }
 
-/* What people give in place of a profile, or NULL. */
-static const char *explain_mistake(pc_str head) {
-    if (pc_str_starts_with(head, PC_STR("\xff\xfe")) || pc_str_starts_with(head, PC_STR("\xfe\xff")))
-        return "it is UTF-16 text; save it as UTF-8";
-    pc_str mark = PC_STR(PC_BYTE_ORDER_MARK);
-    pc_str text = pc_str_trim(pc_str_after(head, pc_str_starts_with(head, mark) ? mark.size : 0));
-    if (pc_str_starts_with(text, PC_STR("[")) && pc_starts_like_json(text))
-        return "it looks like a JSON array; give its requests one after another, as jq '.[]' does";
-    if (pc_str_starts_with(text, PC_STR("--- Execution profile ---")))
-        return "it is a text report, which cannot be read back; give the profile that it was made from";
-    pc_str opening = {text.at, PC_MIN(text.size, (size_t)HEAD_BYTES)};
-    if (pc_str_fits_wildcard(opening, PC_STR("<!doctype html*")) || pc_str_fits_wildcard(opening, PC_STR("<html*")))
-        return "it is an HTML page; if it is a report, open it in a browser, or give the profile that it was made from";
-    return NULL;
-}
-
 static pc_status find_format(pc_input *input, pc_str head, pc_error *err) {
     input->format = input->options.format ? input->options.format : pc_format_of_content(head);
     if (input->format) return PC_OK;
-    const char *mistake = explain_mistake(head);
+    const char *mistake = pc_explain_stranger(head);
     if (mistake) return pc_fail(err, PC_INVALID, "%s", mistake);
     if (!pc_resembles_collapsed(head)) return pc_fail(err, PC_INVALID, "it is not a profile in any known format");
     input->format = pc_format_named("collapsed");

@@ -79,7 +79,7 @@ static void print_type(const pc_summary *summary, const pc_summary_type *type, p
     pc_buf_add(out, PC_STR(", of kind "));
     add_kinds(out, type->kinds, "");
     pc_buf_printf(out, ": %" PRId64, type->total);
-    if (type->unit.dimension != PC_MEASURES_OTHER)
+    if (type->unit.dimension != PC_MEASURES_OTHER || type->unit.decimals)
         pc_buf_printf(out, " (%s)", pc_amount_of(type->total, type->unit).text);
     print_count(out, " in ", type->profiles, "profile");
     if (type->top.count) pc_buf_printf(out, "\n%14s %7s  function", "self", "share");

@@ -36,7 +36,7 @@ static void survey_line(survey *s, const pc_stack_lines *line) {
     s->open_single = line->is_open && !is_two ? line->number : 0;
     s->has_doubtful_pair |= is_two && is_one_space(pc_last_word_of(last.before).gap);
     s->has_spaced_thousands |= could_be_thousands;
-    pc_str value = pc_str_after(last.word, last.word.at[0] == '-');
+    pc_str value = pc_str_without_prefix(last.word, PC_STR("-"));
     s->shows_whole_values |= !could_be_thousands && (is_two || pc_str_cut(&value, '.').size > strlen("999"));
 }
 

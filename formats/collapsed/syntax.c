@@ -7,12 +7,8 @@
 
 enum { GROUP_DIGITS = 3 };
 
-static pc_str without_prefix(pc_str text, pc_str prefix) {
-    return pc_str_starts_with(text, prefix) ? pc_str_after(text, prefix.size) : text;
-}
-
 static void take_line(pc_stack_lines *line) {
-    pc_str rest = without_prefix(line->rest, PC_STR(PC_BYTE_ORDER_MARK)); /* joined files have one each */
+    pc_str rest = pc_str_without_prefix(line->rest, PC_STR(PC_BYTE_ORDER_MARK)); /* joined files have one each */
     size_t size = 0;
     while (size < rest.size && !pc_is_line_end(rest.at[size])) size++;
     line->number++;
@@ -57,13 +53,13 @@ bool pc_could_be_one_number(pc_str text, pc_str value) {
     pc_str units = pc_str_cut(&value, '.');
     if (units.size != GROUP_DIGITS || !is_digits(units)) return false;
     pc_last_word last = pc_last_word_of(text);
-    pc_str thousands = without_prefix(last.word, PC_STR("-"));
+    pc_str thousands = pc_str_without_prefix(last.word, PC_STR("-"));
     return last.gap.size && thousands.size <= GROUP_DIGITS && is_digits(thousands);
 }
 
 bool pc_starts_like_json(pc_str text) {
-    text = pc_str_trim(without_prefix(text, PC_STR(PC_BYTE_ORDER_MARK)));
-    text = pc_str_trim(without_prefix(text, PC_STR("[")));
+    text = pc_str_trim(pc_str_without_prefix(text, PC_STR(PC_BYTE_ORDER_MARK)));
+    text = pc_str_trim(pc_str_without_prefix(text, PC_STR("[")));
     return pc_str_starts_with(text, PC_STR("{")) &&
            pc_str_starts_with(pc_str_trim(pc_str_after(text, 1)), PC_STR("\""));
 }

@@ -18,7 +18,7 @@ typedef struct {
     PC_TABLE(line) lines;
     unsigned decimals;
     pc_sink sink;
-    pc_buf piece, name, other_name, value;
+    pc_buf piece, name, other_name;
 } writing;
 
 static pc_status sum_stacks(writing *w, const pc_quantity *quantity, pc_error *err) {
@@ -138,11 +138,8 @@ static pc_status write_line(writing *w, line l, bool hides_number, pc_error *err
     pc_str leaf = {0};
     PC_TRY(write_stack(w, l.stack, &leaf, err));
     if (hides_number && pc_ends_in_number(leaf)) w->piece.at[w->piece.size - pc_last_word_of(leaf).word.size - 1] = '_';
-    w->value.size = 0;
-    pc_buf_add_fixed(&w->value, (pc_fixed){l.total, w->decimals});
-    pc_buf_add(&w->piece, pc_could_be_one_number(leaf, pc_buf_str(&w->value)) ? PC_STR("  ") : PC_STR(" "));
-    pc_buf_add(&w->piece, pc_buf_str(&w->value));
-    pc_buf_add_char(&w->piece, '\n');
+    pc_fixed_text value = pc_fixed_print((pc_fixed){l.total, w->decimals});
+    pc_buf_printf(&w->piece, "%s%s\n", pc_could_be_one_number(leaf, pc_str_of(value.text)) ? "  " : " ", value.text);
     return PC_OK;
 }
 
@@ -152,7 +149,7 @@ static pc_status write_lines(writing *w, const pc_quantity *quantity, pc_error *
     bool hides_numbers = looks_like_two_columns(w);
     write_heading(w);
     PC_EACH (each, w->lines) PC_TRY(write_line(w, *each, hides_numbers, err));
-    if (w->name.failed || w->other_name.failed || w->value.failed) return pc_fail_nomem(err);
+    if (w->name.failed || w->other_name.failed) return pc_fail_nomem(err);
     return pc_sink_flush(w->sink, &w->piece, err);
 }
 
@@ -163,6 +160,5 @@ pc_status pc_collapsed_write(const pc_batch *batch, const pc_quantity *quantity,
     pc_buf_free(&w.piece);
     pc_buf_free(&w.name);
     pc_buf_free(&w.other_name);
-    pc_buf_free(&w.value);
     return status;
 }

@@ -228,3 +228,9 @@ def test_whatever_is_written_reads_back_the_same(seed):
     text = as_collapsed(request_of(stacks))
     assert inspect(text)["totals"] == {"samples/count": stacks.total()}
     assert as_collapsed(text) == text
+
+
+def test_inspect_shows_decimals_to_a_person():
+    text = succeed("inspect", "-", stdin=b"a 1.25\nb 2\n").decode()
+    assert "samples/count_1e-2, of kind unspecified: 325 (3.25) in 1 profile" in text
+    assert " 1.25   38.5%  a\n" in text

@@ -217,6 +217,9 @@ def test_secrets_are_not_printed_even_when_misplaced(setting):
         ("[otlp]", "*otlp", 'c.yaml:11: unknown anchor "otlp"'),
         ("[otlp]", "[" * 100, "c.yaml:11: nested more than 64 deep"),
         (PLAIN, "# nothing\n", "the configuration is empty"),
+        (PLAIN, f"```yaml\n{PLAIN}```\n", "remove the backticks"),
+        ("endpoint: ", "endpoint:\u00a0", "it has a no-break space"),
+        (PLAIN, "receivers:\n  otlp:\u00a0{}\n  nop: {}\n", "it has a no-break space"),
         (PLAIN, "- a list\n", "c.yaml:1: a configuration is a map, but this is a list"),
     ],
 )
@@ -228,7 +231,7 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
     ("setting", "expected"),
     [
         ("exporters.debug.verbosity=detialed", 'did you mean "detailed"?'),
-        ("exporters.debug.sampling_initial='2'", "expected a whole number, but this is text"),
+        ("exporters.debug.sampling_initial='2'", "expected a whole number, but this is text; remove the quotes"),
         ("exporters.debug.sampling_initial=-1", "must be at least 0"),
         ("exporters.debug.sampling_initial=5000000000", "must be at most 4294967295"),
         ("exporters.logging=", '"debug"'),

@@ -197,7 +197,6 @@ def test_an_extension_can_ask_for_compression(tmp_path):
         ([], "convert needs -o OUT"),
         (["-o"], "-o needs a value"),
         (["-o", "out.pb"], "does not say which format to write; add --to"),
-        (["-o", "-", "--to", "flamegraph"], "writing flamegraph is not built yet"),
         (["-o", "-", "--to", "colapsed"], 'did you mean "collapsed"?'),
         (["-o", "-", "--revision", "auto"], 'unknown revision "auto"'),
         (["-o", "out.folded", "--revision", "1.9"], "--from-revision"),
