@@ -217,6 +217,8 @@ static pc_status read_json(pc_input *input, pc_record *out, pc_error *err) {
     while (!scan_object(&scan, stream->pending) && scan.size <= input->options.max_bytes && !stream->has_ended)
         PC_TRY(pc_stream_fill(stream, scan.size + 1, err));
     if (scan.size > input->options.max_bytes) return pc_input_too_large(input, err);
+    if (scan.nesting.depth && input->record_count == 0)
+        return pc_fail(err, PC_INVALID, "it is cut off at byte %" PRIu64, stream->position + scan.size);
     if (scan.nesting.depth) return torn(input, "it is cut off", err);
     PC_TRY(decode(input, (pc_str){stream->pending.at, scan.size}, PC_JSON, out, err));
     input->line_ends += scan.line_ends;

@@ -141,6 +141,7 @@ def test_the_revision_can_be_fixed(flag):
             TOUR_LINE + b"\n" + TOUR_LINE[:99],
             f": request at line 2: it is cut off; the first {len(TOUR_LINE) + 1} bytes are whole",
         ),
+        (TOUR_PRETTY[:999], ": request at line 1: it is cut off at byte 999"),
         (TOUR_LINE[:9] + b"\n" + TOUR_LINE, ": request at line 1: it is cut off"),
         (
             framed(SMALL, SMALL, SMALL)[:-1],

@@ -1,4 +1,5 @@
 /* Each allocation fails in turn. The result is PC_NOMEM, or else entirely right, and nothing is left behind. */
+#include "formats/collapsed/collapsed.h"
 #include "pprofile/merge.h"
 #include "tests/unit/messages.h"
 #include "tests/unit/stages.h"
@@ -113,11 +114,21 @@ static void in_generated_requests(void **state UNUSED) {
     for_each_seed(25, check_generated);
 }
 
+static pc_status decode_collapsed(pc_batch **out) {
+    return pc_collapsed_decode(PC_STR("thread 1;caf\xe9 1.5 2\nthread 1;;work 3 4\n 5 6\n"), out, &last_error);
+}
+
+static void in_collapsed_text(void **state UNUSED) {
+    input = decoded(load_bytes("cases/markup.otlp")->bytes);
+    fail_each_allocation(decode_collapsed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(in_the_tour),
         TEST(in_the_repair_of_text),
         TEST(in_generated_requests),
+        TEST(in_collapsed_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
