@@ -1,7 +1,7 @@
 /* base/compress.h: the compressions that OTLP peers use. Threads: any. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/file.h"
 
 typedef enum {
     PC_UNCOMPRESSED,
@@ -22,6 +22,17 @@ const char *pc_compression_name(pc_compression compression);
 
 /* Both fill `out`, which starts empty. Level 0 is the fast default. */
 pc_status pc_compress(pc_compression compression, int level, pc_str plain, pc_buf *out, pc_error *err);
+
+/* What `produce` writes, as gzip, as zstd, or as it is. */
+typedef struct {
+    pc_produce_fn *produce;
+    void *context;
+    pc_compression compression;
+    int level;
+} pc_packing;
+
+/* The signature is that of a pc_produce_fn. */
+pc_status pc_packing_write(void *packing, pc_sink sink, pc_error *err);
 
 /* Stops with PC_TOO_LARGE once the output passes `max_bytes`, whatever size the input claims. No bytes are an empty
  * stream, as some compressors write it. `is_portable`, unless NULL, is told whether every OTLP peer can read these. */

@@ -57,20 +57,39 @@ pc_status pc_sink_flush(pc_sink sink, pc_buf *gathered, pc_error *err) {
     return sink.write(sink.context, piece, err);
 }
 
-pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *context, pc_error *err) {
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    char draft[PATH_MAX + 32];
-    snprintf(draft, sizeof draft, "%s.%d.tmp", path, getpid());
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, exists ? 0600 : 0644);
-    if (fd < 0) return pc_fail_errno(err, "cannot create a file beside %s", path);
-    if (exists) fchmod(fd, old.st_mode & 0777);
+/* Closes the descriptor, as some file systems tell of a failed write only then. */
+static pc_status fill(int fd, pc_produce_fn *produce, void *context, pc_error *err) {
     pc_status status = produce(context, pc_file_sink(&fd), err);
-    if (close(fd) != 0 && status == PC_OK) status = pc_fail_errno(err, "cannot write");
-    if (status == PC_OK && rename(draft, path) != 0) status = pc_fail_errno(err, "cannot replace");
-    if (status == PC_OK) return PC_OK;
-    unlink(draft);
-    return pc_wrap(err, status, "%s", path);
+    return close(fd) != 0 && status == PC_OK ? pc_fail_errno(err, "cannot write") : status;
+}
+
+pc_status pc_draft_start(pc_draft *draft, pc_error *err) {
+    struct stat old;
+    bool replaces = fstatat(draft->folder, draft->final_name, &old, 0) == 0;
+    unlinkat(draft->folder, draft->name, 0); /* what a kill has left */
+    draft->fd = openat(draft->folder, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0644);
+    if (draft->fd < 0) return pc_fail_errno(err, "cannot create a file beside %s", draft->final_name);
+    if (replaces) fchmod(draft->fd, old.st_mode & 0777);
+    return PC_OK;
+}
+
+pc_status pc_draft_finish(const pc_draft *draft, pc_produce_fn *produce, void *context, pc_error *err) {
+    int copy = fcntl(draft->fd, F_DUPFD_CLOEXEC, 0);
+    pc_status status = copy < 0 ? pc_fail_errno(err, "cannot write") : fill(copy, produce, context, err);
+    if (status == PC_OK && renameat(draft->folder, draft->name, draft->folder, draft->final_name) != 0)
+        status = pc_fail_errno(err, "cannot replace");
+    if (status != PC_OK) unlinkat(draft->folder, draft->name, 0);
+    return status;
+}
+
+pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *context, pc_error *err) {
+    char name[PATH_MAX + 32];
+    snprintf(name, sizeof name, "%s.%d.tmp", path, getpid());
+    pc_draft draft = {.folder = AT_FDCWD, .name = name, .final_name = path};
+    PC_TRY(pc_draft_start(&draft, err));
+    pc_status status = pc_draft_finish(&draft, produce, context, err);
+    close(draft.fd);
+    return status == PC_OK ? status : pc_wrap(err, status, "%s", path);
 }
 
 pc_status pc_file_make_parents(const char *path, mode_t mode, pc_error *err) {

@@ -27,5 +27,14 @@ pc_status pc_sink_flush(pc_sink sink, pc_buf *gathered, pc_error *err);
 typedef pc_status pc_produce_fn(void *context, pc_sink sink, pc_error *err);
 pc_status pc_file_replace(const char *path, pc_produce_fn *produce, void *context, pc_error *err);
 
+/* The same in two steps, for one who needs the new file's descriptor. Once started, `fd` is the caller's to close. */
+typedef struct {
+    int folder, fd;
+    const char *name, *final_name; /* in that folder */
+} pc_draft;
+
+pc_status pc_draft_start(pc_draft *draft, pc_error *err);
+pc_status pc_draft_finish(const pc_draft *draft, pc_produce_fn *produce, void *context, pc_error *err);
+
 /* Makes the folders that `path` lies in. */
 pc_status pc_file_make_parents(const char *path, mode_t mode, pc_error *err);

@@ -61,11 +61,18 @@ void pc_complete_ok(pc_completion completion);
 void pc_complete_nomem(pc_completion completion);
 bool pc_has_given_up(pc_completion completion);
 
+/* Embed one in what a stage prepares for itself, if that is neither bytes nor a batch. It is never shared. */
+typedef struct pc_cargo {
+    size_t bytes;
+    void (*destroy)(struct pc_cargo *cargo);
+} pc_cargo;
+
 typedef struct {
     pc_signal signal;
     pc_blob *metadata;  /* of the request, or NULL; see pipeline/metadata.h */
     pc_payload payload; /* the data as bytes, */
-    pc_batch *batch;    /* or decoded, or neither for a consumer that only counts */
+    pc_batch *batch;    /* or decoded, */
+    pc_cargo *cargo;    /* or in a form of its consumer's own, or none for one that only counts */
     uint64_t samples;   /* once decoded */
     pc_limits limits;
     bool awaits_delivery; /* success is to mean exported or stored; otherwise it means taken by every queue */

@@ -1,8 +1,7 @@
 /* Requests behind one that a crash tore, or behind those of another layout, could never be read. */
-#include "exporters/file/file.h"
+#include "exporters/file/append.h"
 
 #include <endian.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -17,8 +16,9 @@ static const char *const layout_names[] = {"JSON lines", "proto records", "compr
                                            "compressed proto records"};
 
 static layout layout_to_write(const pc_file_config *config) {
-    if (config->compression == PC_UNCOMPRESSED) return config->format == PC_FILE_JSON ? JSON_LINES : PROTO_RECORDS;
-    return config->format == PC_FILE_JSON ? PACKED_JSON_RECORDS : PACKED_PROTO_RECORDS;
+    bool is_json = config->form.dialect.encoding == PC_JSON;
+    if (config->compression == PC_UNCOMPRESSED) return is_json ? JSON_LINES : PROTO_RECORDS;
+    return is_json ? PACKED_JSON_RECORDS : PACKED_PROTO_RECORDS;
 }
 
 static pc_status unpack_first_byte(ZSTD_DStream *stream, pc_extent record, char *byte, pc_error *err) {
@@ -106,12 +106,8 @@ static pc_status examine(pc_extent file, layout wanted, pc_file_ending *ending, 
     return pc_fail(err, PC_INVALID, "it holds %s, and not %s", layout_names[found], layout_names[wanted]);
 }
 
-pc_status pc_file_examine_ending(const pc_file_config *config, uint64_t size, pc_file_ending *out, pc_error *err) {
+pc_status pc_file_examine_ending(const pc_file_config *config, int fd, uint64_t size, pc_file_ending *out,
+                                 pc_error *err) {
     *out = (pc_file_ending){.kept_bytes = size};
-    if (size == 0) return PC_OK;
-    int fd = open(config->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return pc_fail_errno(err, "cannot read %s", config->path);
-    pc_status status = examine((pc_extent){fd, 0, size}, layout_to_write(config), out, err);
-    close(fd);
-    return status == PC_OK ? status : pc_wrap(err, status, "cannot append to %s", config->path);
+    return size ? examine((pc_extent){fd, 0, size}, layout_to_write(config), out, err) : PC_OK;
 }

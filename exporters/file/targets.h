@@ -1,0 +1,55 @@
+/* exporters/file/targets.h: the files that one exporter writes, and which of them are open. An open one is locked.
+ * Ownership: the set owns its targets. Threads: these block; the loop's until it runs, and then the disk thread's. */
+#pragma once
+
+#include "exporters/file/config.h"
+#include "exporters/file/listing.h"
+#include "formats/report.h"
+
+typedef struct pc_target {
+    LIST_ENTRY(pc_target) in_bucket;
+    TAILQ_ENTRY(pc_target) in_all, in_open;
+    int fd;            /* -1 while it is closed */
+    bool is_stream;    /* it stays open whatever becomes of its name, and may be a pipe or a device */
+    bool is_begun;     /* what an earlier run left in it has been dealt with */
+    const char *label; /* the path as the user knows it */
+    const char *name;  /* the end of `path` */
+
+    pc_report report;
+    bool is_stale;    /* the file lacks some of the report */
+    bool has_content; /* the file holds some of it */
+    bool is_due;      /* its window is over */
+
+    char path[];
+} pc_target;
+
+typedef struct {
+    const pc_file_config *config;
+    const char *id;
+    pc_target *only;    /* without `group_by` */
+    size_t root_bytes;  /* the start of each path, after which no link is followed */
+    int folder;         /* that of the target that was held last */
+    pc_listing listing; /* for pruning */
+    int64_t last_backup_ms;
+    LIST_HEAD(, pc_target) buckets[1024];
+    TAILQ_HEAD(, pc_target) all, open; /* in order of arrival, and of last use */
+    uint32_t count, open_count;
+} pc_targets;
+
+/* Holds the only target, or makes the groups' folder. Free the zeroed set whether or not this succeeds. */
+pc_status pc_targets_start(pc_targets *targets, const pc_stage *stage, pc_error *err);
+void pc_targets_free(pc_targets *targets);
+
+/* A NULL path stands for the only target. */
+pc_target *pc_targets_find(const pc_targets *targets, const char *path); /* or NULL */
+pc_status pc_targets_find_or_add(pc_targets *targets, const char *path, pc_target **out, pc_error *err);
+void pc_targets_remove(pc_targets *targets, pc_target *target); /* frees it, unless it is the only one */
+
+/* Sees to it that `fd` is the file at the target's path, which is created if need be, and sets `folder`. To stay within
+ * `max_open_files` it may close another target, and removes that too unless it has a report to keep. */
+pc_status pc_target_hold(pc_targets *targets, pc_target *target, pc_error *err);
+
+/* For a target that was just held. The second passes the lock on to the new file. */
+uint64_t pc_target_size(const pc_target *target); /* 0 for a pipe or a device */
+pc_status pc_target_replace(const pc_targets *targets, pc_target *target, pc_produce_fn *produce, void *context,
+                            pc_error *err);
