@@ -24,6 +24,7 @@ const pc_format pc_formats[] = {
         .is_binary = true,
         .recognises = pc_is_jfr,
         .read = pc_jfr_read,
+        .write_types = pc_jfr_write,
         .grouping = PC_BY_IDENTITY,
     },
     {

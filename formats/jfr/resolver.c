@@ -7,6 +7,7 @@
 
 typedef struct {
     uint32_t first, second;
+    bool is_untyped; /* of a method */
 } result;
 
 /* The role that a constant was resolved in is kept, as a file is free to use one as both a thread and a stack. */
@@ -55,7 +56,8 @@ static result resolve_thread(pc_jfr_resolver *r, pc_jfr_value value) {
     if (id.integer <= 0) id.integer = pc_jfr_integer(r->chunk, thread.as[PC_JFR_OS_ID]);
     uint32_t name_attribute = pc_jfr_text_attribute(r, PC_KEY_THREAD_NAME, name);
     if (id.integer <= 0) return (result){.first = name_attribute};
-    return (result){name_attribute, pc_intern_pair(r->builder, (pc_pair){PC_STR(PC_KEY_THREAD_ID), id})};
+    uint32_t id_attribute = pc_intern_pair(r->builder, (pc_pair){PC_STR(PC_KEY_THREAD_ID), id});
+    return (result){.first = name_attribute, .second = id_attribute};
 }
 
 /* STATE_SLEEPING is `sleeping`. */
@@ -94,8 +96,10 @@ static result resolve_native_method(pc_jfr_resolver *r, pc_jfr_value value) {
     pc_jfr_follow(r->chunk, value, &method);
     uint32_t name = pc_intern_string(r->builder, pc_jfr_text(r->chunk, method.as[PC_JFR_NAME], &r->text));
     uint32_t library = pc_intern_string(r->builder, class_name(r, method.as[PC_JFR_TYPE]));
+    pc_str descriptor = pc_jfr_text(r->chunk, method.as[PC_JFR_DESCRIPTOR], &r->text);
     return (result){pc_intern_function(r->builder, (pc_function){.name = name}),
-                    pc_intern_mapping(r->builder, (pc_mapping){.filename = library})};
+                    pc_intern_mapping(r->builder, (pc_mapping){.filename = library}),
+                    pc_str_equal(descriptor, PC_STR(PC_JFR_UNTYPED_DESCRIPTOR))};
 }
 
 /* To the JDK, a native frame is that of a Java method which is declared so. */
@@ -135,9 +139,7 @@ static void add_frame(pc_jfr_resolver *r, const pc_jfr_object *frame) {
     pc_builder_check(r->builder,
                      PC_TABLE_PUSH(&r->lines, (pc_line){.function = method.first, .line = line > 0 ? line : 0}));
     if (type == PC_JFR_INLINED) return;
-    bool is_untyped = type == PC_JFR_NATIVE &&
-                      pc_jfr_integer(r->chunk, frame->as[PC_JFR_BYTECODE_INDEX]) == PC_JFR_UNTYPED_FRAME_INDEX;
-    pc_span attributes = is_untyped ? (pc_span){0} : frame_attributes(r, type);
+    pc_span attributes = method.is_untyped ? (pc_span){0} : frame_attributes(r, type);
     add_location(r, (pc_location){.mapping = method.second, .attributes = attributes});
 }
 

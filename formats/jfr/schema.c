@@ -29,7 +29,6 @@ static const char *const role_names[PC_JFR_ROLE_COUNT][6] = {
     [PC_JFR_FRAMES] = {"frames"},
     [PC_JFR_METHOD] = {"method"},
     [PC_JFR_LINE] = {"lineNumber"},
-    [PC_JFR_BYTECODE_INDEX] = {"bytecodeIndex"},
     [PC_JFR_TYPE] = {"type"},
     [PC_JFR_DESCRIPTOR] = {"descriptor"},
 };

@@ -66,3 +66,24 @@ void pc_jfr_add_source_name(pc_buf *out, pc_str jvm_name) {
     add_replacing(out, dimensions ? element_name(pc_str_after(jvm_name, dimensions)) : jvm_name, '/', '.');
     while (dimensions--) pc_buf_add(out, PC_STR("[]"));
 }
+
+static void add_element_descriptor(pc_buf *out, pc_str name) {
+    for (size_t i = 0; i < PC_COUNT(primitives); i++) {
+        if (!pc_str_equal(name, pc_str_of(primitives[i].name))) continue;
+        pc_buf_add_char(out, primitives[i].letter);
+        return;
+    }
+    pc_buf_add_char(out, 'L');
+    add_replacing(out, name, '.', '/');
+    pc_buf_add_char(out, ';');
+}
+
+void pc_jfr_add_jvm_name(pc_buf *out, pc_str source_name) {
+    pc_str element = source_name;
+    for (; element.size > 2 && memcmp(element.at + element.size - 2, "[]", 2) == 0; element.size -= 2)
+        pc_buf_add_char(out, '[');
+    if (element.size < source_name.size)
+        add_element_descriptor(out, element);
+    else
+        add_replacing(out, element, '.', '/');
+}

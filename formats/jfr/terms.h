@@ -57,13 +57,14 @@ static inline bool pc_jfr_is_java(pc_jfr_frame_type type) {
     return type != PC_JFR_NATIVE && type != PC_JFR_CPP && type != PC_JFR_KERNEL;
 }
 
-/* JFR has no frame type for Go or Python, nor for none. profcol writes a native frame with this bytecode index. */
-enum { PC_JFR_UNTYPED_FRAME_INDEX = -1 };
-
+/* The first is async-profiler's. The second marks a frame that is written as native only because JFR has no frame type
+ * for Go or Python, nor for none. */
 #define PC_JFR_NO_DESCRIPTOR "()L;"
+#define PC_JFR_UNTYPED_DESCRIPTOR "()Lunknown;"
 
 /* The position of `name` among so many names, of which some may be NULL; or 0. */
 size_t pc_jfr_find_name(pc_str name, const char *const *names, size_t count);
 
-/* Adds `[Ljava/lang/String;` as `java.lang.String[]`. */
+/* Between `[Ljava/lang/String;` and `java.lang.String[]`. */
 void pc_jfr_add_source_name(pc_buf *out, pc_str jvm_name);
+void pc_jfr_add_jvm_name(pc_buf *out, pc_str source_name);

@@ -126,3 +126,21 @@ void pc_jfr_read_string(pc_jfr_cursor *in, pc_buf *out) {
     else if (tag > PC_JFR_POOLED_TAG)
         read_characters(in, tag, out);
 }
+
+void pc_jfr_add_varint(pc_buf *out, uint64_t number) {
+    for (int group = 0; group < SEVEN_BIT_GROUPS && number >= 0x80; group++, number >>= 7)
+        pc_buf_add_char(out, (char)(number | 0x80));
+    pc_buf_add_char(out, (char)number);
+}
+
+void pc_jfr_add_string(pc_buf *out, pc_str text) {
+    pc_buf_add_char(out, PC_JFR_UTF8_TAG);
+    pc_jfr_add_varint(out, text.size);
+    pc_buf_add(out, text);
+}
+
+uint64_t pc_jfr_event_size(uint64_t body_bytes) {
+    uint64_t own_bytes = 1;
+    while (own_bytes <= SEVEN_BIT_GROUPS && (body_bytes + own_bytes) >> 7 * own_bytes) own_bytes++;
+    return body_bytes + own_bytes;
+}

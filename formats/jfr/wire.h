@@ -40,3 +40,9 @@ pc_str pc_jfr_read_bytes(pc_jfr_cursor *in, size_t size);
 
 /* Adds a string to `out` as valid UTF-8, or skips it if `out` is NULL. One that is in a pool adds nothing. */
 void pc_jfr_read_string(pc_jfr_cursor *in, pc_buf *out);
+
+void pc_jfr_add_varint(pc_buf *out, uint64_t number);
+void pc_jfr_add_string(pc_buf *out, pc_str text);
+
+/* An event starts with its size, which counts the bytes of that number too. */
+uint64_t pc_jfr_event_size(uint64_t body_bytes);

@@ -1,0 +1,8 @@
+/* formats/jfr/clock.h: the part of a plan that fits CPU and wall profiles to one period each. Threads: any. */
+#pragma once
+
+#include "formats/jfr/plan.h"
+#include "pprofile/kind.h"
+
+/* Such parts come with only their exact event. They get a standard one, and keep the other only if it is needed. */
+pc_status pc_jfr_plan_clocks(pc_jfr_plan *plan, const pc_batch *batch, const pc_columns *columns, pc_error *err);
