@@ -50,8 +50,6 @@ static pc_status choose_format(converting *c, pc_reading *reading) {
     PC_TRY(pc_parse_format(reading, c->arguments->to, &format));
     if (!format && has_extension(plain_path))
         return pc_reject(reading, NULL, "the extension of %s does not say which format to write; add --to", path);
-    if (format && !format->write && !format->write_quantity && !format->write_types)
-        return pc_reject(reading, NULL, "not supported: writing %s is not built yet", format->name);
     pc_error err;
     return format ? pc_note_failure(reading, start_output(c, format, &err), &err) : PC_OK;
 }

@@ -37,10 +37,7 @@ pc_status pc_input_start(pc_input *input, int fd, pc_input_options options, pc_e
     *input = (pc_input){.options = options};
     PC_TRY(pc_stream_start(&input->stream, fd, err));
     PC_TRY(fill_head(input, err));
-    if (input->stream.pending.size == 0) return PC_OK;
-    PC_TRY(find_format(input, input->stream.pending, err));
-    if (input->format->read) return PC_OK;
-    return pc_fail(err, PC_INVALID, "not supported: reading %s is not built yet", input->format->name);
+    return input->stream.pending.size ? find_format(input, input->stream.pending, err) : PC_OK;
 }
 
 void pc_input_free(pc_input *input) {
