@@ -85,8 +85,6 @@ const pc_option pc_file_options[] = {
 };
 
 static pc_status check_report(pc_file_config *config, const pc_check *check) {
-    if (!config->format->write_quantity && !config->format->write_types)
-        return pc_check_fail(check, "format", "not supported: %s is not built yet", config->format->name);
     if (config->append)
         return pc_check_fail(check, "append", "a report is always written whole; `window` keeps earlier ones");
     if (config->revision) return pc_check_fail(check, "revision", "a report is not OTLP, and has no revision");

@@ -40,11 +40,13 @@ static pc_status begin(pc_reports *reports, pc_target *target, pc_error *err) {
     return PC_OK;
 }
 
+static pc_status write_empty(pc_reports *reports, pc_target *target, pc_error *err) {
+    return has_windows(reports) ? PC_OK : replace_file(reports, target, err);
+}
+
 pc_status pc_reports_begin(pc_reports *reports, pc_error *err) {
     PC_TRY(begin(reports, reports->targets->only, err));
-    if (has_windows(reports)) return PC_OK;
-    pc_status status = replace_file(reports, reports->targets->only, err);
-    return status == PC_INVALID ? PC_OK : status; /* the format has no empty report */
+    return write_empty(reports, reports->targets->only, err);
 }
 
 static pc_status find_overflow(pc_reports *reports, const char *wanted, pc_target **out, pc_error *err) {
@@ -102,22 +104,24 @@ static void log_gap(pc_reports *reports, const pc_target *target, const char *ga
 
 /* Trying again will not help, so requests are not held up for it. Data of which nothing ever had a place in the format
  * is not kept either, as it would in time fill the reports' share of memory. */
-static void give_up(pc_reports *reports, pc_target *target, const pc_error *why) {
+static pc_status give_up(pc_reports *reports, pc_target *target, pc_error *err) {
     pc_log_limited(&reports->failure_log, PC_LOG_ERROR, reports->targets->id,
-                   "Dropping data that the report cannot hold: %s", why->text);
-    if (!target->has_content) forget_data(reports, target);
+                   "Dropping data that the report cannot hold: %s", err->text);
+    if (target->has_content) return PC_OK;
+    forget_data(reports, target);
+    return write_empty(reports, target, err);
 }
 
 static pc_status flush(pc_reports *reports, pc_target *target, pc_error *err) {
-    bool is_empty = pc_report_is_empty(&target->report);
-    if (is_empty) log_gap(reports, target, "the report is empty: no profile so far has its metric");
-    if (is_empty && has_windows(reports)) return PC_OK;
+    if (pc_report_is_empty(&target->report)) {
+        log_gap(reports, target, "the report is empty: no profile so far has its metric");
+        return write_empty(reports, target, err);
+    }
     pc_status status = replace_file(reports, target, err);
     if (pc_outcome_is_retryable(&(pc_outcome){.status = status})) return status;
-    if (is_empty) return PC_OK;
-    if (status == PC_OK) log_gap(reports, target, target->report.omission.text);
-    if (status != PC_OK) give_up(reports, target, err);
-    target->has_content |= status == PC_OK;
+    if (status != PC_OK) return give_up(reports, target, err);
+    log_gap(reports, target, target->report.omission.text);
+    target->has_content = true;
     return PC_OK;
 }
 

@@ -19,7 +19,7 @@ from daemon import READY, RECEIVER, Daemon, run, wait_until
 from otlp import Profile, Sample
 
 STAMP = r"-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\.\d{3}"
-REPORTS = ["collapsed", "flamegraph", "pprof", "text", "tree"]
+REPORTS = ["collapsed", "flamegraph", "jfr", "pprof", "text", "tree"]
 SERVICE = otlp.data("workloads/service.otlp")
 BY_KEY = {"enabled": True, "resource_attribute": "key"}
 
@@ -118,7 +118,7 @@ def test_a_report_is_what_convert_makes_of_the_same_data(exporter, out, format):
 
 @pytest.mark.parametrize(
     ("format", "start"),
-    [("flamegraph", b"<!doctype"), ("tree", b"<!doctype"), ("pprof", b"\x1f\x8b"), ("collapsed", b"")],
+    [("flamegraph", b"<!doctype"), ("tree", b"<!doctype"), ("pprof", b"\x1f\x8b"), ("collapsed", b""), ("jfr", b"flr")],
 )
 def test_a_report_starts_as_one_of_no_data(exporter, out, format, start):
     (out / "report").write_text("of an earlier run")
@@ -138,6 +138,23 @@ def test_a_report_is_compressed_as_a_whole(exporter, out):
     daemon.stop()
     assert unpacked() == succeed("convert", "-", "-o", "-", "--to", "collapsed", stdin=SERVICE)
     assert inspect((out / "report.zst").read_bytes())["totals"] == {"samples/count": 9_680_000_000}
+
+
+def test_a_group_without_any_jfr_event_has_an_empty_recording(exporter, out):
+    daemon = exporter("*", "jfr", group_by=BY_KEY)
+    assert daemon.send(otlp.build(Profile({"main": 5}, "apples/count", "/", 0, resource={"key": "a"}))).ok
+    daemon.stop()
+    assert "out/a: JFR has no event for apples/count" in daemon.log
+    assert (out / "a").read_bytes().startswith(b"FLR")
+
+
+def test_types_without_a_jfr_event_hold_up_no_others(exporter, out):
+    daemon = exporter("data.jfr", "jfr", flush_interval=0)
+    assert daemon.send(otlp.build(Profile({"main": 5}, "apples/count", "/", 0))).ok
+    daemon.wait_for_log("Dropping data that the report cannot hold")
+    assert daemon.send(otlp.build({"main": 7})).ok
+    daemon.stop()
+    assert inspect((out / "data.jfr").read_bytes())["totals"] == {"samples/count": 7}
 
 
 @pytest.mark.parametrize("window", [0, "1h"])
