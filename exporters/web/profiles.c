@@ -92,6 +92,7 @@ static pc_status gather_and_write(gathering *g, pc_sink sink, pc_error *err) {
     if (question->metric.size) PC_TRY(choose_metric(g, question->metric, err));
     pc_output_start(&g->output, question->format);
     PC_TRY(pc_web_store_visit(g->query->store, g->query->range, add_entry, g, err));
+    if (g->exact_type.size && !g->output.has_profiles) g->selector.literal = g->exact_type; /* names an empty report */
     return pc_output_write(&g->output, sink, err);
 }
 

@@ -13,11 +13,7 @@ static void ask(pc_web_lane *lane, pc_http_request *request, const pc_format *fo
                 bool is_download) {
     pc_web_question question = {.format = format, .last_ms = UINT64_MAX};
     pc_error why;
-    pc_status status = pc_web_question_read(&question, request, parameters, &why);
-    format = question.format;
-    if (status == PC_OK && is_download && !format->write && !format->write_quantity && !format->write_types)
-        status = pc_fail(&why, PC_INVALID, "not supported: writing %s is not built yet", format->name);
-    if (status == PC_OK)
+    if (pc_web_question_read(&question, request, parameters, &why) == PC_OK)
         pc_web_lane_ask(lane, request, &question, is_download);
     else
         pc_web_refuse(request, 400, why.text);
