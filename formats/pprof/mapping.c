@@ -1,7 +1,6 @@
 #include "formats/pprof/mapping.h"
 
-#include <limits.h>
-
+#include "base/number.h"
 #include "pprofile/keys.h"
 
 const char *const pc_pprof_flag_keys[4] = {PC_KEY_HAS_FUNCTIONS, PC_KEY_HAS_FILENAMES, PC_KEY_HAS_LINE_NUMBERS,
@@ -21,9 +20,10 @@ pc_str pc_pprof_build_id(const pc_batch *batch, const pc_mapping *mapping) {
 }
 
 bool pc_pprof_may_be_program(pc_str filename) {
-    static const char *const others[] = {"[*", "*.so", "*.so.*", "*.dll", "*.dylib", "*vmlinux*"};
-    if (filename.size == 0 || filename.size > PATH_MAX) return false;
+    enum { TELLING_BYTES = 48 }; /* at the end of a path, which may be of any length */
+    static const char *const others[] = {"*.so", "*.so.*", "*.dll", "*.dylib", "*vmlinux*"};
+    pc_str end = pc_str_after(filename, filename.size - PC_MIN(filename.size, (size_t)TELLING_BYTES));
     for (size_t i = 0; i < PC_COUNT(others); i++)
-        if (pc_str_fits_wildcard(filename, pc_str_of(others[i]))) return false;
-    return true;
+        if (pc_str_fits_wildcard(end, pc_str_of(others[i]))) return false;
+    return filename.size && filename.at[0] != '[';
 }

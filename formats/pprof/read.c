@@ -88,10 +88,12 @@ static bool stands_out(pc_pprof_reader *r, uint32_t main_mapping) {
 }
 
 static void add_main_binary(pc_pprof_reader *r) {
-    if (r->mappings.rows.count == 0 || stands_out(r, r->mappings.rows.at[0])) return;
-    const pc_mapping *first = &r->builder.batch->mappings.at[r->mappings.rows.at[0]];
+    uint32_t row = r->mappings.rows.count ? r->mappings.rows.at[0] : 0;
+    if (row == 0 || stands_out(r, row)) return;
+    const pc_mapping *first = &r->builder.batch->mappings.at[row];
     pc_str build_id = pc_pprof_build_id(r->builder.batch, first);
-    pc_pprof_add_text(r, PC_KEY_MAIN_BINARY, first->filename);
+    pc_pair file = {PC_STR(PC_KEY_MAIN_BINARY), pc_string_value(r->builder.batch->strings.at[first->filename])};
+    pc_pprof_add_attribute(r, pc_intern_pair(&r->builder, file));
     pc_pprof_add_text(r, PC_KEY_MAIN_BUILD_ID, pc_intern_string(&r->builder, build_id));
 }
 

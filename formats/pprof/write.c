@@ -1,7 +1,6 @@
 /* The file as a whole. Where it has one field for what the profiles each have, it does as pprof's own merge. */
 #include "base/compress.h"
 #include "base/number.h"
-#include "base/tuples.h"
 #include "formats/pprof/mapping.h"
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/writer.h"
@@ -147,6 +146,8 @@ pc_status pc_pprof_write(const pc_batch *merged, pc_sink sink, pc_error *omissio
     pc_buf_free(&packed);
     pc_buf_free(&w.out);
     pc_buf_free(&w.scratch);
+    pc_tuples_free(&w.build_ids);
+    PC_TABLE_RELEASE(&w.build_id_strings);
     pc_importer_free(&w.importer);
     pc_builder_free(&w.strings);
     pc_pprof_layout_free(&w.layout);

@@ -1,6 +1,5 @@
 /* The samples of all profiles as rows, with a value for each column. They are joined by identity, not position. */
 #include "base/number.h"
-#include "base/tuples.h"
 #include "formats/pprof/writer.h"
 
 typedef struct {
@@ -13,24 +12,39 @@ typedef struct {
     uint32_t columns;
     pc_tuples identities;
     PC_TABLE(row) rows;      /* as the identities are numbered */
+    pc_indices of_samples;   /* the row of each, one profile after another */
     PC_TABLE(int64_t) cells; /* `columns` for each row */
     pc_buf labels;           /* as they go on the wire */
     pc_span *of_attributes;  /* in `labels`; empty until one is needed */
     uint32_t second_empty_string;
 } joining;
 
-static pc_status add_sample(joining *j, const pc_sample *sample, uint32_t column, pc_error *err) {
-    size_t number = PC_TUPLE_NUMBER(&j->identities, sample->stack,
-                                    (uint64_t)sample->attributes.start << 32 | sample->attributes.count);
-    if (j->identities.failed) return pc_fail_nomem(err);
-    if (number == j->rows.count) {
-        if ((number + 1) * j->columns > PC_PPROF_MOST_BYTES / sizeof(int64_t)) return pc_pprof_fail_too_large(err);
-        if (!PC_TABLE_PUSH(&j->rows, (row){sample->stack, sample->attributes}) ||
-            !PC_TABLE_APPEND(&j->cells, NULL, j->columns))
-            return pc_fail_nomem(err);
+static bool find_row(joining *j, const pc_sample *sample) {
+    pc_span labels = sample->attributes;
+    uint32_t number = PC_TUPLE_NUMBER(&j->identities, sample->stack, (uint64_t)labels.start << 32 | labels.count);
+    bool has_row = number < j->rows.count || PC_TABLE_PUSH(&j->rows, (row){sample->stack, labels});
+    return has_row && !j->identities.failed && PC_TABLE_PUSH(&j->of_samples, number);
+}
+
+static void fill_cells(joining *j) {
+    const pc_batch *batch = j->writer->batch;
+    const uint32_t *number = j->of_samples.at;
+    for (uint32_t i = 0; i < batch->profiles.count; i++) {
+        PC_EACH (sample, batch->profiles.at[i].samples) {
+            int64_t *cell = &j->cells.writable[(size_t)*number++ * j->columns + j->writer->layout.of_profiles.at[i]];
+            *cell = pc_add_saturating(*cell, pc_sample_total(batch, sample));
+        }
     }
-    int64_t *cell = &j->cells.writable[number * j->columns + column];
-    *cell = pc_add_saturating(*cell, pc_sample_total(j->writer->batch, sample));
+}
+
+static pc_status join(joining *j, pc_error *err) {
+    PC_EACH (profile, j->writer->batch->profiles)
+        PC_EACH (sample, profile->samples)
+            if (!find_row(j, sample)) return pc_fail_nomem(err);
+    size_t cells = (size_t)j->rows.count * j->columns;
+    if (cells > PC_PPROF_MOST_BYTES / sizeof(int64_t)) return pc_pprof_fail_too_large(err);
+    if (!PC_TABLE_APPEND(&j->cells, NULL, cells)) return pc_fail_nomem(err);
+    fill_cells(j);
     return PC_OK;
 }
 
@@ -93,9 +107,7 @@ static void write_row(joining *j, const row *written, const int64_t *cells) {
 static pc_status join_and_write(joining *j, pc_error *err) {
     pc_pprof_writer *w = j->writer;
     if (!j->of_attributes) return pc_fail_nomem(err);
-    for (uint32_t i = 0; i < w->batch->profiles.count; i++)
-        PC_EACH (sample, w->batch->profiles.at[i].samples)
-            PC_TRY(add_sample(j, sample, w->layout.of_profiles.at[i], err));
+    PC_TRY(join(j, err));
     for (size_t i = 0; i < j->rows.count; i++) {
         write_row(j, &j->rows.at[i], &j->cells.at[i * j->columns]);
         PC_TRY(pc_buf_status(&w->out, err));
@@ -111,6 +123,7 @@ pc_status pc_pprof_write_samples(pc_pprof_writer *w, pc_error *err) {
     pc_status status = join_and_write(&j, err);
     pc_tuples_free(&j.identities);
     PC_TABLE_RELEASE(&j.rows);
+    PC_TABLE_RELEASE(&j.of_samples);
     PC_TABLE_RELEASE(&j.cells);
     pc_buf_free(&j.labels);
     pc_free(j.of_attributes);

@@ -1,3 +1,5 @@
+#include <limits.h>
+
 #include "formats/pprof/mapping.h"
 #include "formats/pprof/writer.h"
 #include "pprofile/keys.h"
@@ -15,6 +17,13 @@ static bool has_flag(const pc_batch *batch, pc_span attributes, const char *key)
     return value && value->type == PC_VALUE_BOOL && value->boolean;
 }
 
+/* Any number of mappings may share one id of any length, so it is known again by where it lies. */
+static uint32_t put_build_id(pc_pprof_writer *w, pc_str id) {
+    uint32_t number = PC_TUPLE_NUMBER(&w->build_ids, (uintptr_t)id.at, id.size);
+    bool is_known = number < w->build_id_strings.count || PC_TABLE_PUSH(&w->build_id_strings, pc_pprof_put_text(w, id));
+    return pc_builder_check(&w->strings, is_known && !w->build_ids.failed) ? w->build_id_strings.at[number] : 0;
+}
+
 static void write_mapping(pc_pprof_writer *w, uint32_t row) {
     const pc_mapping *mapping = &w->batch->mappings.at[row];
     pc_pprof_numbers numbers = {{[PPROF_MAPPING_ID] = row,
@@ -22,19 +31,21 @@ static void write_mapping(pc_pprof_writer *w, uint32_t row) {
                                  [PPROF_MAPPING_LIMIT] = mapping->memory_limit,
                                  [PPROF_MAPPING_OFFSET] = mapping->file_offset}};
     numbers.of[PPROF_MAPPING_FILENAME] = pc_pprof_put_string(w, mapping->filename);
-    numbers.of[PPROF_MAPPING_BUILD_ID] = pc_pprof_put_text(w, pc_pprof_build_id(w->batch, mapping));
+    numbers.of[PPROF_MAPPING_BUILD_ID] = put_build_id(w, pc_pprof_build_id(w->batch, mapping));
     for (size_t i = 0; i < PC_COUNT(pc_pprof_flag_keys); i++)
         numbers.of[PPROF_MAPPING_HAS_FUNCTIONS + i] = has_flag(w->batch, mapping->attributes, pc_pprof_flag_keys[i]);
     pc_pprof_write_numbers(&w->out, PPROF_MAPPINGS, &numbers);
 }
 
-/* The first mapping of that file, whether it is given by its path or by its name alone; or 0. */
-static uint32_t find_mapping(const pc_batch *batch, pc_str file) {
-    for (uint32_t row = 1; file.size && row < batch->mappings.count; row++) {
-        pc_str path = batch->strings.at[batch->mappings.at[row].filename];
-        size_t folder = path.size > file.size ? path.size - file.size : 0;
-        if (pc_str_equal(pc_str_after(path, folder), file) && (folder == 0 || path.at[folder - 1] == '/')) return row;
-    }
+static bool has_name(pc_str path, pc_str name) {
+    size_t folder = path.size > name.size ? path.size - name.size : 0;
+    return pc_str_equal(pc_str_after(path, folder), name) && (folder == 0 || path.at[folder - 1] == '/');
+}
+
+/* The first whose path fits `file`, or 0. */
+static uint32_t find_mapping(const pc_batch *batch, pc_str file, bool (*fits)(pc_str path, pc_str file)) {
+    for (uint32_t row = 1; file.size <= PATH_MAX && row < batch->mappings.count; row++)
+        if (fits(batch->strings.at[batch->mappings.at[row].filename], file)) return row;
     return 0;
 }
 
@@ -42,7 +53,7 @@ static uint32_t likely_main_mapping(const pc_batch *batch) {
     static const char *const keys[] = {"process.executable.path", "process.executable.name"};
     for (size_t i = 0; batch->resources.count && i < PC_COUNT(keys); i++) {
         const pc_value *file = pc_pairs_find(batch->resources.at->attributes, pc_str_of(keys[i]));
-        uint32_t row = file && file->type == PC_VALUE_STRING ? find_mapping(batch, file->text) : 0;
+        uint32_t row = file && file->type == PC_VALUE_STRING ? find_mapping(batch, file->text, has_name) : 0;
         if (row) return row;
     }
     for (uint32_t row = 1; row < batch->mappings.count; row++)
@@ -61,12 +72,13 @@ static void write_idle_main_binary(pc_pprof_writer *w, pc_str file, pc_str build
 static void write_mappings(pc_pprof_writer *w) {
     const pc_batch *batch = w->batch;
     pc_span said = batch->profiles.count ? batch->profiles.at->attributes : (pc_span){0};
-    pc_str file = pc_pprof_text_of(batch, said, PC_KEY_MAIN_BINARY);
-    uint32_t first = file.size ? find_mapping(batch, file) : likely_main_mapping(batch);
+    const pc_value *file = pc_attributes_find(batch, said, PC_STR(PC_KEY_MAIN_BINARY));
+    bool is_named = file && file->type == PC_VALUE_STRING;
+    uint32_t first = is_named ? find_mapping(batch, file->text, pc_str_equal) : likely_main_mapping(batch);
     if (first)
         write_mapping(w, first);
-    else if (file.size)
-        write_idle_main_binary(w, file, pc_pprof_text_of(batch, said, PC_KEY_MAIN_BUILD_ID));
+    else if (is_named)
+        write_idle_main_binary(w, file->text, pc_pprof_text_of(batch, said, PC_KEY_MAIN_BUILD_ID));
     for (uint32_t row = 1; row < batch->mappings.count; row++)
         if (row != first) write_mapping(w, row);
 }

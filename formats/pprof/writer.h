@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/tuples.h"
 #include "formats/pprof/columns.h"
 #include "formats/pprof/fields.h"
 #include "pprofile/import.h"
@@ -18,6 +19,8 @@ typedef struct {
     pc_builder strings; /* of the file; any failure to allocate shows here, or in `out` */
     pc_importer importer;
     pc_buf out, scratch;
+    pc_tuples build_ids;
+    pc_indices build_id_strings; /* as those are numbered */
 } pc_pprof_writer;
 
 /* These give an index into the file's strings. The last takes what is in `scratch`, and empties that. */
