@@ -8,7 +8,7 @@
 
 enum { STATE_OFFSET = 64, FLAGS_OFFSET = 67, STATE_FINISHED = 0, STATE_REWRITING = 255 };
 
-/* Real recordings take an effort of 1 to 5 for each byte. */
+/* Real recordings take an effort of less than 3 for each byte. */
 enum { EFFORT_PER_BYTE = 64 };
 #define LEAST_EFFORT PC_MIB
 #define MOST_EFFORT (4096 * PC_MIB)

@@ -1,5 +1,5 @@
-/* formats/jfr/layout.h: the types that profcol writes. Other readers rely on the order of their fields. Threads: any.
- */
+/* formats/jfr/layout.h: the types that profcol writes. Other readers rely on the order of their fields.
+ * Threads: any. */
 #pragma once
 
 #include "formats/jfr/schema.h"

@@ -43,8 +43,8 @@ static const struct {
 } primitives[] = {{'B', "byte"}, {'C', "char"}, {'D', "double"}, {'F', "float"},
                   {'I', "int"},  {'J', "long"}, {'S', "short"},  {'Z', "boolean"}};
 
-size_t pc_jfr_find_name(pc_str name, const char *const *names, size_t count) {
-    for (size_t i = 0; i < count; i++)
+unsigned pc_jfr_find_name(pc_str name, const char *const *names, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
         if (names[i] && pc_str_equal(name, pc_str_of(names[i]))) return i;
     return 0;
 }

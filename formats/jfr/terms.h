@@ -63,7 +63,7 @@ static inline bool pc_jfr_is_java(pc_jfr_frame_type type) {
 #define PC_JFR_UNTYPED_DESCRIPTOR "()Lunknown;"
 
 /* The position of `name` among so many names, of which some may be NULL; or 0. */
-size_t pc_jfr_find_name(pc_str name, const char *const *names, size_t count);
+unsigned pc_jfr_find_name(pc_str name, const char *const *names, unsigned count);
 
 /* Between `[Ljava/lang/String;` and `java.lang.String[]`. */
 void pc_jfr_add_source_name(pc_buf *out, pc_str jvm_name);
