@@ -3,8 +3,7 @@
 
 /* On a scope. */
 #define PC_KEY_DEFAULT_SAMPLE_TYPE "pprof.scope.default_sample_type"
-#define PC_KEY_SAMPLE_TYPE_ORDER "pprof.scope.sample_type_order" /* for each profile, its position in the pprof file   \
-                                                                  */
+#define PC_KEY_SAMPLE_TYPE_ORDER "pprof.scope.sample_type_order" /* each profile's place in the file */
 
 /* On a profile. */
 #define PC_KEY_TEMPORALITY "profcol.aggregation_temporality"
