@@ -36,7 +36,7 @@ typedef struct {
     pc_status (*read)(struct pc_input *input, pc_record *out, pc_error *err);
 
     /* A format has one of these three. OTLP keeps every profile apart. The others are reports of a merge: of one
-     * quantity in it, or of all its types that the format has a place for, with a sentence on any that it has not. */
+     * quantity in it, or of all its types, with a sentence on anything that the format has no place for. */
     pc_status (*write)(const pc_record *all, const pc_output_style *style, pc_sink sink, pc_error *err);
     pc_status (*write_quantity)(const pc_batch *merged, const pc_quantity *quantity, pc_sink sink, pc_error *err);
     pc_status (*write_types)(const pc_batch *merged, pc_sink sink, pc_error *omission, pc_error *err);

@@ -88,8 +88,8 @@ static pc_status check_report(pc_file_config *config, const pc_check *check) {
     if (config->append)
         return pc_check_fail(check, "append", "a report is always written whole; `window` keeps earlier ones");
     if (config->revision) return pc_check_fail(check, "revision", "a report is not OTLP, and has no revision");
-    if (config->compression && strcmp(config->format->name, "pprof") == 0)
-        return pc_check_fail(check, "compression", "pprof is already compressed, with gzip");
+    if (config->compression && config->format->is_gzipped)
+        return pc_check_fail(check, "compression", "%s is already compressed, with gzip", config->format->name);
     if (config->rotation.max_megabytes)
         return pc_check_fail(check, "rotation", "max_megabytes is for records; a report is closed by `window`");
     if (config->rotation.enabled && !config->window.ns)

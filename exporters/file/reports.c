@@ -102,8 +102,8 @@ static void log_gap(pc_reports *reports, const pc_target *target, const char *ga
     if (*gap) pc_log_limited(&reports->gap_log, PC_LOG_WARN, reports->targets->id, "%s: %s", target->label, gap);
 }
 
-/* Trying again will not help, so requests are not held up for it. Data of which nothing ever had a place in the format
- * is not kept either, as it would in time fill the reports' share of memory. */
+/* Trying again will not make it smaller, so requests are not held up for it. A report that was never written starts
+ * afresh, as it would in time fill the reports' share of memory. */
 static pc_status give_up(pc_reports *reports, pc_target *target, pc_error *err) {
     pc_log_limited(&reports->failure_log, PC_LOG_ERROR, reports->targets->id,
                    "Dropping data that the report cannot hold: %s", err->text);

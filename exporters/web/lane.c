@@ -81,12 +81,12 @@ static void answer(task *t) {
     if (t->status == PC_NOMEM)
         pc_error_set(&why, "there is too little memory for this now; try again, or " ASK_FOR_LESS);
     if (t->status == PC_TOO_LARGE) pc_error_set(&why, "%s; " ASK_FOR_LESS, t->err.text);
-    if (t->is_download && !t->query.has_matches && (t->status == PC_OK || t->status == PC_INVALID))
+    if (t->is_download && !t->query.has_matches && t->status == PC_OK)
         turn_down(t, 404, "no profile in that range matches; /catalog lists the services and metrics that there are");
     else if (t->status == PC_OK)
         send_body(t);
-    else /* a writer calls data invalid that its format cannot hold */
-        turn_down(t, t->status == PC_INVALID ? 400 : 503, why.text);
+    else
+        turn_down(t, 503, why.text);
 }
 
 static void on_done(pc_job *job) {

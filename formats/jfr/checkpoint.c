@@ -50,6 +50,10 @@ static void add_thread(const pc_jfr_pools *pools, size_t row, pc_buf *out) {
     }
 }
 
+static void add_sample_type(const pc_jfr_pools *pools, size_t row, pc_buf *out) {
+    add_numbers(out, &pools->sample_types.words.at[7 * row], 7);
+}
+
 static void add_stack(const pc_jfr_pools *pools, size_t row, pc_buf *out) {
     pc_index_list locations = pc_stack_locations(pools->batch, (uint32_t)pools->stacks.words.at[row]);
     uint64_t frame_count = 0;
@@ -72,6 +76,7 @@ pc_status pc_jfr_write_checkpoint(const pc_jfr_pools *pools, pc_sink sink, pc_bu
     const pool all[] = {
         {PC_JFR_FRAME_TYPE_TYPE, PC_JFR_FRAME_TYPE_COUNT, 0, add_frame_type},
         {PC_JFR_STATE_TYPE, PC_COUNT(state_names), 0, add_state},
+        {PC_JFR_SAMPLE_TYPE_TYPE, pc_tuples_count(&pools->sample_types), 1, add_sample_type},
         {PC_JFR_THREAD_TYPE, pc_tuples_count(&pools->threads), 1, add_thread},
         {PC_JFR_STACK_TYPE, pc_tuples_count(&pools->stacks), 1, add_stack},
         {PC_JFR_METHOD_TYPE, pc_tuples_count(&pools->methods), 1, add_method},

@@ -23,7 +23,8 @@ typedef struct {
 } planning;
 
 typedef struct {
-    pc_jfr_event standard, count, time;
+    pc_jfr_event standard;
+    pc_jfr_measure count, time;
 } clock_events;
 
 typedef struct {
@@ -49,12 +50,12 @@ static tally tally_of(const pc_batch *batch, const pc_profile *profile, int64_t 
 
 static tally tally_part(const planning *p, uint32_t index, clock_events events) {
     const pc_jfr_part *part = &p->parts[index];
-    int64_t period = part->exact == events.time ? part->period_ns : 1;
+    int64_t period = part->measure == events.time ? part->period_ns : 1;
     return tally_of(p->batch, &p->batch->profiles.at[index], part->factor, period);
 }
 
 static bool is_on(clock_events events, const pc_jfr_part *part) {
-    return part->exact == events.count || part->exact == events.time;
+    return part->measure == events.count || part->measure == events.time;
 }
 
 static void total_recordings(planning *p, clock_events events) {
@@ -62,7 +63,7 @@ static void total_recordings(planning *p, clock_events events) {
     for (uint32_t i = 0; i < p->columns->count; i++) {
         if (!is_on(events, &p->parts[i])) continue;
         struct recording *recording = &p->recordings[p->columns->at[i].recording];
-        bool is_time = p->parts[i].exact == events.time;
+        bool is_time = p->parts[i].measure == events.time;
         *(is_time ? &recording->has_time : &recording->has_count) = true;
         *(is_time ? &recording->total_ns : &recording->total_count) += tally_part(p, i, events).positive_total;
     }
@@ -85,11 +86,12 @@ static int64_t choose_standard_columns(planning *p, clock_events events) {
         pc_jfr_part *part = &p->parts[i];
         if (!is_on(events, part)) continue;
         const struct recording *recording = &p->recordings[p->columns->at[i].recording];
-        part->is_timed = recording->has_time;
-        if (part->exact == events.time && recording->has_count) continue;
+        if (part->measure == events.time && recording->has_count) {
+            part->standard = PC_JFR_OTHER_EVENT;
+            continue;
+        }
         int64_t period = natural_period(p, i, events);
-        part->standard = events.standard;
-        part->weight = (double)(part->exact == events.time ? part->factor : period);
+        part->weight = (double)(part->measure == events.time ? part->factor : period);
         if (period && (shortest == 0 || period < shortest)) shortest = period;
     }
     return shortest;
@@ -98,8 +100,8 @@ static int64_t choose_standard_columns(planning *p, clock_events events) {
 /* A reader makes counts of CPU samples, and time of wall samples if it knows their period. */
 static bool reads_back(const pc_jfr_part *part, clock_events events, int64_t period_ns, tally t) {
     bool gives_time = events.standard == PC_JFR_WALL_CLOCK_SAMPLE && period_ns;
-    return part->exact == (gives_time ? events.time : events.count) && part->is_timed == gives_time &&
-           part->period_ns == period_ns && t.is_whole_periods;
+    return part->measure == (gives_time ? events.time : events.count) && part->period_ns == period_ns &&
+           t.is_whole_periods;
 }
 
 static pc_jfr_clock plan_clock(planning *p, clock_events events) {
@@ -114,19 +116,19 @@ static pc_jfr_clock plan_clock(planning *p, clock_events events) {
         is_exact = is_exact && reads_back(part, events, period_ns, t);
         if (!part->standard) continue;
         if (part->weight == 0) part->weight = step;
+        part->weight /= (double)pc_power_of_ten(pc_unit_named(p->columns->at[i].unit).decimals);
         sample_count += t.positive_total / (double)part->factor * part->weight / step;
         value_count += (double)t.value_count;
     }
     double most = events.standard == PC_JFR_EXECUTION_SAMPLE ? value_count + SPARE_CPU_SAMPLES : MOST_WALL_SAMPLES;
     double stretch = fmax(ceil(sample_count / most), 1);
-    for (uint32_t i = 0; is_exact && stretch == 1 && i < p->columns->count; i++)
-        if (is_on(events, &p->parts[i])) p->parts[i].exact = PC_JFR_OTHER_EVENT;
-    return (pc_jfr_clock){pc_multiply_saturating(period_ns, (int64_t)fmin(stretch, 0x1p62)), step * stretch};
+    return (pc_jfr_clock){pc_multiply_saturating(period_ns, (int64_t)fmin(stretch, 0x1p62)), step * stretch,
+                          is_exact && stretch == 1};
 }
 
 pc_status pc_jfr_plan_clocks(pc_jfr_plan *plan, const pc_batch *batch, const pc_columns *columns, pc_error *err) {
-    const clock_events cpu = {PC_JFR_EXECUTION_SAMPLE, PC_JFR_EXACT_CPU_COUNT, PC_JFR_EXACT_CPU_TIME};
-    const clock_events wall = {PC_JFR_WALL_CLOCK_SAMPLE, PC_JFR_EXACT_WALL_COUNT, PC_JFR_EXACT_WALL_TIME};
+    const clock_events cpu = {PC_JFR_EXECUTION_SAMPLE, PC_JFR_CPU_COUNT, PC_JFR_CPU_TIME};
+    const clock_events wall = {PC_JFR_WALL_CLOCK_SAMPLE, PC_JFR_WALL_COUNT, PC_JFR_WALL_TIME};
     planning p = {batch, columns, plan->parts, pc_alloc_zeroed(columns->count, sizeof *p.recordings)};
     if (!p.recordings) return pc_fail_nomem(err);
     plan->cpu = plan_clock(&p, cpu);

@@ -4,5 +4,5 @@
 #include "formats/jfr/plan.h"
 #include "pprofile/kind.h"
 
-/* Such parts come with only their exact event. They get a standard one, and keep the other only if it is needed. */
+/* Weighs such parts, and leaves the standard event to one column of each recording. */
 pc_status pc_jfr_plan_clocks(pc_jfr_plan *plan, const pc_batch *batch, const pc_columns *columns, pc_error *err);

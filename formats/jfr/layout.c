@@ -44,9 +44,6 @@ typedef struct {
 #define WAIT START_TIME, FIELD("duration", "Duration", LONG, TICKS, AMOUNT), ORIGIN
 #define OBJECT START_TIME, ORIGIN, FIELD("objectClass", "Object Class", CLASS, POOLED, CLASS)
 #define ADDRESS PART("address", "Address", LONG, PLAIN)
-#define EXACT(label, shape) SAMPLE, FIELD("amount", label, LONG, shape, AMOUNT), \
-    FIELD("samplingPeriod", "Sampling Period", LONG, NANOSECONDS, PERIOD), \
-    FIELD("timed", "Recorded With Time", BOOLEAN, PLAIN, IS_TIMED)
 #define EVENT(name) (PC_JFR_FIRST_EVENT_TYPE + PC_JFR_##name)
 #define ANNOTATION(name, shape) {name, NULL, {PART("value", NULL, STRING, shape)}}
 
@@ -77,6 +74,11 @@ static const type types[EVENT(EVENT_COUNT)] = {
         PART("osName", "OS Thread Name", STRING, PLAIN), PART("osThreadId", "OS Thread Id", LONG, PLAIN),
         PART("javaName", "Java Thread Name", STRING, PLAIN), PART("javaThreadId", "Java Thread Id", LONG, PLAIN)}},
     [PC_JFR_STATE_TYPE] = {"jdk.types.ThreadState", "Java Thread State", {PART("name", "Name", STRING, PLAIN)}},
+    [PC_JFR_SAMPLE_TYPE_TYPE] = {"profcol.types.SampleType", "Sample Type", {
+        PART("name", "Name", SYMBOL, POOLED), PART("unit", "Unit", SYMBOL, POOLED),
+        PART("periodType", "Period Type", SYMBOL, POOLED), PART("periodUnit", "Period Unit", SYMBOL, POOLED),
+        PART("period", "Period", LONG, PLAIN), PART("recording", "Recording", INT, PLAIN),
+        PART("isDefault", "Shown by Default", BOOLEAN, PLAIN)}},
 
     [PC_JFR_LABEL_TYPE] = ANNOTATION("jdk.jfr.Label", PLAIN),
     [PC_JFR_CATEGORY_TYPE] = ANNOTATION("jdk.jfr.Category", ARRAY),
@@ -104,11 +106,10 @@ static const type types[EVENT(EVENT_COUNT)] = {
     [EVENT(LIVE_OBJECT)] = {NULL, "Live Object", {
         OBJECT, FIELD("allocationSize", "Allocation Size", LONG, BYTES, AMOUNT),
         FIELD("allocationTime", "Allocation Time", LONG, INSTANT, START_TIME)}},
-    [EVENT(EXACT_CPU_COUNT)] = {NULL, "Exact CPU Sample Count", {EXACT("Samples", PLAIN)}},
-    [EVENT(EXACT_CPU_TIME)] = {NULL, "Exact CPU Time", {EXACT("Time", NANOSECONDS)}},
-    [EVENT(EXACT_WALL_COUNT)] = {NULL, "Exact Wall Sample Count", {EXACT("Samples", PLAIN)}},
-    [EVENT(EXACT_WALL_TIME)] = {NULL, "Exact Wall Time", {EXACT("Time", NANOSECONDS)}},
-    [EVENT(EXACT_LIVE_COUNT)] = {NULL, "Live Object Count", {OBJECT, FIELD("amount", "Objects", LONG, PLAIN, AMOUNT)}},
+    [EVENT(OWN_SAMPLE)] = {NULL, "Profile Sample", {
+        OBJECT, THREAD_STATE, FIELD("lockKind", "Lock Kind", SYMBOL, POOLED, LOCK_KIND),
+        FIELD("sampleType", "Sample Type", SAMPLE_TYPE, POOLED, SAMPLE_TYPE),
+        FIELD("value", "Value", LONG, PLAIN, VALUE)}},
 };
 /* clang-format on */
 

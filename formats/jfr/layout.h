@@ -19,6 +19,7 @@ typedef enum {
     PC_JFR_STACK_TYPE,
     PC_JFR_THREAD_TYPE,
     PC_JFR_STATE_TYPE,
+    PC_JFR_SAMPLE_TYPE_TYPE,
 
     PC_JFR_LABEL_TYPE, /* and the other annotations */
     PC_JFR_CATEGORY_TYPE,

@@ -129,6 +129,17 @@ uint32_t pc_jfr_stack_key(pc_jfr_pools *p, uint32_t stack) {
     return 1 + number;
 }
 
+uint32_t pc_jfr_sample_type_key(pc_jfr_pools *p, const pc_jfr_sample_type *type) {
+    uint32_t name = symbol_key(p, type->type), unit = symbol_key(p, type->unit);
+    uint32_t period_type = symbol_key(p, type->period_type), period_unit = symbol_key(p, type->period_unit);
+    return 1 + PC_TUPLE_NUMBER(&p->sample_types, name, unit, period_type, period_unit, type->period, type->recording,
+                               type->is_default);
+}
+
+uint32_t pc_jfr_lock_kind_key(pc_jfr_pools *p, pc_jfr_event event) {
+    return pc_jfr_lock_kinds[event] ? symbol_key(p, pc_str_of(pc_jfr_lock_kinds[event])) : 0;
+}
+
 static uint32_t thread_key(pc_jfr_pools *p, pc_str name, const pc_value *id) {
     int64_t number = id && id->type == PC_VALUE_INT && id->integer > 0 ? id->integer : 0;
     if (number >> 56) number = 0; /* async-profiler's converter cannot read one of nine bytes */
@@ -161,7 +172,7 @@ pc_jfr_labels pc_jfr_labels_of(pc_jfr_pools *p, pc_span attributes) {
 pc_status pc_jfr_pools_status(const pc_jfr_pools *p, pc_error *err) {
     if (p->spelled_bytes > MOST_SPELLED_BYTES) return pc_fail(err, PC_TOO_LARGE, "its stacks spell out to over 1 GiB");
     bool failed = p->classes.failed || p->methods.failed || p->threads.failed || p->stacks.failed ||
-                  p->labelled_sets.failed || p->made_up_name.failed || p->jvm_name.failed;
+                  p->sample_types.failed || p->labelled_sets.failed || p->made_up_name.failed || p->jvm_name.failed;
     return failed ? pc_fail_nomem(err) : pc_builder_status(&p->symbols, err);
 }
 
@@ -172,7 +183,7 @@ pc_status pc_jfr_pools_start(pc_jfr_pools *pools, const pc_batch *batch, pc_erro
 }
 
 void pc_jfr_pools_free(pc_jfr_pools *p) {
-    pc_tuples *numberings[] = {&p->classes, &p->methods, &p->threads, &p->stacks, &p->labelled_sets};
+    pc_tuples *numberings[] = {&p->classes, &p->methods, &p->threads, &p->stacks, &p->sample_types, &p->labelled_sets};
     for (size_t i = 0; i < PC_COUNT(numberings); i++) pc_tuples_free(numberings[i]);
     pc_builder_free(&p->symbols);
     PC_TABLE_RELEASE(&p->labels);

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     const pc_batch *batch;
     pc_builder symbols; /* only its strings; a key is one more than an index, as it is for the tuples */
-    pc_tuples classes, methods, threads, stacks;
+    pc_tuples classes, methods, threads, stacks, sample_types;
 
     pc_tuples labelled_sets;
     PC_TABLE(pc_jfr_labels) labels;
@@ -41,6 +41,8 @@ pc_status pc_jfr_pools_start(pc_jfr_pools *pools, const pc_batch *batch, pc_erro
 void pc_jfr_pools_free(pc_jfr_pools *pools);
 
 uint32_t pc_jfr_stack_key(pc_jfr_pools *pools, uint32_t stack);
+uint32_t pc_jfr_sample_type_key(pc_jfr_pools *pools, const pc_jfr_sample_type *type);
+uint32_t pc_jfr_lock_kind_key(pc_jfr_pools *pools, pc_jfr_event event);
 pc_jfr_labels pc_jfr_labels_of(pc_jfr_pools *pools, pc_span attributes);
 pc_status pc_jfr_pools_status(const pc_jfr_pools *pools, pc_error *err);
 

@@ -4,7 +4,7 @@
 #include "formats/jfr/run.h"
 #include "pprofile/builder.h"
 
-/* Adds what happened during the chunk: all but the live objects. */
+/* Adds what happened during the chunk: all but the live objects, unless those are profcol's own samples. */
 pc_status pc_jfr_add_activity(pc_builder *builder, pc_jfr_chunk *chunk, const pc_jfr_run *run, pc_error *err);
 
 /* One listing of the objects that were alive. It may be spread over chunks. */

@@ -9,7 +9,7 @@ static const char *const encoding_names[] = {
     [PC_JFR_AS_FLOAT] = "float",     [PC_JFR_AS_DOUBLE] = "double", [PC_JFR_AS_STRING] = "java.lang.String",
 };
 
-static const char *const role_names[PC_JFR_ROLE_COUNT][6] = {
+static const char *const role_names[PC_JFR_ROLE_COUNT][5] = {
     [PC_JFR_START_TIME] = {"startTime"},
     [PC_JFR_DURATION] = {"duration"},
     [PC_JFR_THREAD] = {"eventThread", "sampledThread"},
@@ -17,10 +17,9 @@ static const char *const role_names[PC_JFR_ROLE_COUNT][6] = {
     [PC_JFR_STATE] = {"state"},
     [PC_JFR_CLASS] = {"objectClass", "monitorClass", "parkedClass"},
     [PC_JFR_OBJECT] = {"object"},
-    [PC_JFR_AMOUNT] = {"samples", "weight", "size", "allocationSize", "objectSize", "amount"},
+    [PC_JFR_AMOUNT] = {"samples", "weight", "size", "allocationSize", "objectSize"},
     [PC_JFR_TLAB_SIZE] = {"tlabSize"},
-    [PC_JFR_PERIOD] = {"samplingPeriod"},
-    [PC_JFR_IS_TIMED] = {"timed"},
+    [PC_JFR_PERIOD] = {"samplingPeriod", "period"},
     [PC_JFR_ID] = {"id", "javaThreadId"},
     [PC_JFR_NAME] = {"name", "javaName"},
     [PC_JFR_OS_ID] = {"osThreadId"},
@@ -31,6 +30,13 @@ static const char *const role_names[PC_JFR_ROLE_COUNT][6] = {
     [PC_JFR_LINE] = {"lineNumber"},
     [PC_JFR_TYPE] = {"type"},
     [PC_JFR_DESCRIPTOR] = {"descriptor"},
+    [PC_JFR_LOCK_KIND] = {"lockKind"},
+    [PC_JFR_SAMPLE_TYPE] = {"sampleType"},
+    [PC_JFR_UNIT] = {"unit"},
+    [PC_JFR_PERIOD_TYPE] = {"periodType"},
+    [PC_JFR_PERIOD_UNIT] = {"periodUnit"},
+    [PC_JFR_RECORDING] = {"recording"},
+    [PC_JFR_IS_DEFAULT] = {"isDefault"},
 };
 
 static const struct {

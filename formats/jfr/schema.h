@@ -22,7 +22,6 @@ typedef enum {
     PC_JFR_AMOUNT,
     PC_JFR_TLAB_SIZE,
     PC_JFR_PERIOD,
-    PC_JFR_IS_TIMED,
     PC_JFR_ID,
     PC_JFR_NAME,
     PC_JFR_OS_ID,
@@ -33,6 +32,13 @@ typedef enum {
     PC_JFR_LINE,
     PC_JFR_TYPE,
     PC_JFR_DESCRIPTOR,
+    PC_JFR_LOCK_KIND,
+    PC_JFR_SAMPLE_TYPE,
+    PC_JFR_UNIT,
+    PC_JFR_PERIOD_TYPE,
+    PC_JFR_PERIOD_UNIT,
+    PC_JFR_RECORDING,
+    PC_JFR_IS_DEFAULT,
     PC_JFR_ROLE_COUNT
 } pc_jfr_role;
 

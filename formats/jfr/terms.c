@@ -14,17 +14,27 @@ const char *const pc_jfr_event_names[] = {
     [PC_JFR_NATIVE_LOCK] = "profiler.NativeLock",
     [PC_JFR_LIVE_OBJECT] = "profiler.LiveObject",
     [PC_JFR_OLD_OBJECT_SAMPLE] = "jdk.OldObjectSample",
-    [PC_JFR_EXACT_CPU_COUNT] = "profcol.CPUCount",
-    [PC_JFR_EXACT_CPU_TIME] = "profcol.CPUTime",
-    [PC_JFR_EXACT_WALL_COUNT] = "profcol.WallCount",
-    [PC_JFR_EXACT_WALL_TIME] = "profcol.WallTime",
-    [PC_JFR_EXACT_LIVE_COUNT] = "profcol.LiveCount",
+    [PC_JFR_OWN_SAMPLE] = "profcol.Sample",
 };
 
 const char *const pc_jfr_lock_kinds[PC_JFR_EVENT_COUNT] = {
     [PC_JFR_MONITOR_ENTER] = "monitor",
     [PC_JFR_THREAD_PARK] = "park",
     [PC_JFR_NATIVE_LOCK] = "native",
+};
+
+const pc_jfr_measure_terms pc_jfr_measures[] = {
+    [PC_JFR_CPU_COUNT] = {"samples", "count", "cpu", "nanoseconds", PC_JFR_EXECUTION_SAMPLE},
+    [PC_JFR_CPU_TIME] = {"cpu", "nanoseconds", "cpu", "nanoseconds", PC_JFR_EXECUTION_SAMPLE},
+    [PC_JFR_WALL_TIME] = {"wall", "nanoseconds", "wall", "nanoseconds", PC_JFR_WALL_CLOCK_SAMPLE},
+    [PC_JFR_WALL_COUNT] = {"wall", "count", "wall", "nanoseconds", PC_JFR_WALL_CLOCK_SAMPLE},
+    [PC_JFR_TRIGGER_COUNT] = {"events", "count", .period_unit = "count"}, /* the period is named after the trigger */
+    [PC_JFR_ALLOCATED] = {"alloc_space", "bytes", .event = PC_JFR_ALLOCATION_SAMPLE},
+    [PC_JFR_MALLOCED] = {"malloc", "bytes", .event = PC_JFR_MALLOC},
+    [PC_JFR_DELAY] = {"delay", "nanoseconds", .event = PC_JFR_MONITOR_ENTER},
+    [PC_JFR_NATIVE_DELAY] = {"delay", "nanoseconds", .event = PC_JFR_NATIVE_LOCK},
+    [PC_JFR_LIVE_BYTES] = {"inuse_space", "bytes", .event = PC_JFR_LIVE_OBJECT},
+    [PC_JFR_LIVE_COUNT] = {.type = "inuse_objects", .unit = "count"},
 };
 
 const pc_jfr_frame_terms pc_jfr_frame_types[] = {

@@ -1,6 +1,8 @@
 /* formats/jfr/terms.h: the names that reading and writing agree on. Threads: any. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buf.h"
 
 /* The events that profcol knows. It skips all others, and so never sees the environment, system properties, processes
@@ -20,19 +22,44 @@ typedef enum {
     PC_JFR_NATIVE_LOCK,
     PC_JFR_LIVE_OBJECT,
     PC_JFR_OLD_OBJECT_SAMPLE,
-
-    /* profcol's own, for values that the events above can only come close to. */
-    PC_JFR_EXACT_CPU_COUNT,
-    PC_JFR_EXACT_CPU_TIME,
-    PC_JFR_EXACT_WALL_COUNT,
-    PC_JFR_EXACT_WALL_TIME,
-    PC_JFR_EXACT_LIVE_COUNT,
-
+    PC_JFR_OWN_SAMPLE, /* profcol's, of any type. Where a chunk has these, they say all that its other events do. */
     PC_JFR_EVENT_COUNT
 } pc_jfr_event;
 
 extern const char *const pc_jfr_event_names[PC_JFR_EVENT_COUNT];
 extern const char *const pc_jfr_lock_kinds[PC_JFR_EVENT_COUNT]; /* for PC_KEY_LOCK_KIND; NULL if it is no lock */
+
+/* What standard events measure. A chunk's profiles are in this order, and a report with no CPU time shows the first. */
+typedef enum {
+    PC_JFR_NO_MEASURE,
+    PC_JFR_CPU_COUNT,
+    PC_JFR_CPU_TIME,
+    PC_JFR_WALL_TIME,
+    PC_JFR_WALL_COUNT,
+    PC_JFR_TRIGGER_COUNT,
+    PC_JFR_ALLOCATED,
+    PC_JFR_MALLOCED,
+    PC_JFR_DELAY,
+    PC_JFR_NATIVE_DELAY, /* only when writing */
+    PC_JFR_LIVE_BYTES,
+    PC_JFR_LIVE_COUNT,
+    PC_JFR_MEASURE_COUNT
+} pc_jfr_measure;
+
+typedef struct {
+    const char *type, *unit, *period_type, *period_unit;
+    pc_jfr_event event; /* that it is written as */
+} pc_jfr_measure_terms;
+
+extern const pc_jfr_measure_terms pc_jfr_measures[PC_JFR_MEASURE_COUNT];
+
+/* What a profile is of. Each of profcol's own samples refers to one, as a constant. The text is borrowed. */
+typedef struct {
+    pc_str type, unit, period_type, period_unit;
+    int64_t period;
+    uint32_t recording; /* types of one number and period are views of the same thing, which a report never adds */
+    bool is_default;
+} pc_jfr_sample_type;
 
 /* In the order of their keys, on which async-profiler's converter relies. The JDK has the first four. */
 typedef enum {

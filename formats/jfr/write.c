@@ -11,7 +11,7 @@
 #include "formats/jfr/plan.h"
 #include "formats/jfr/pools.h"
 
-enum { TICKS_PER_SECOND = 1000000000, MOST_NAMED_TYPES = 6 };
+enum { TICKS_PER_SECOND = 1000000000 };
 
 typedef struct {
     const pc_batch *batch;
@@ -26,6 +26,7 @@ typedef struct {
     writer *w;
     pc_sink sink;
     int64_t values[PC_JFR_ROLE_COUNT]; /* of the next event */
+    pc_jfr_state state;                /* of its sample */
     double owed_cpu, owed_wall;        /* fractions of a sample, carried on so that rounding loses no more than one */
 } pass;
 
@@ -74,10 +75,10 @@ static int64_t take_samples(double *owed, const pc_jfr_clock *clock, const pc_jf
     return (int64_t)count;
 }
 
-static pc_status write_value(pass *p, const pc_jfr_part *part, pc_jfr_event standard, int64_t value, pc_error *err) {
+static pc_status write_standard(pass *p, const pc_jfr_part *part, pc_jfr_event standard, int64_t value, pc_error *err) {
     const pc_jfr_plan *plan = &p->w->plan;
     int64_t amount = pc_multiply_saturating(value, part->factor);
-    if (part->exact) PC_TRY(write_event(p, part->exact, amount, err));
+    p->values[PC_JFR_STATE] = standard == PC_JFR_WALL_CLOCK_SAMPLE ? p->state : PC_JFR_ON_CPU_STATE;
     if (standard == PC_JFR_EXECUTION_SAMPLE) {
         for (int64_t left = take_samples(&p->owed_cpu, &plan->cpu, part, value); left; left--)
             PC_TRY(write_event(p, standard, 1, err));
@@ -85,6 +86,12 @@ static pc_status write_value(pass *p, const pc_jfr_part *part, pc_jfr_event stan
     }
     if (standard == PC_JFR_WALL_CLOCK_SAMPLE) amount = take_samples(&p->owed_wall, &plan->wall, part, value);
     return standard && amount ? write_event(p, standard, amount, err) : PC_OK;
+}
+
+static pc_status write_own(pass *p, const pc_jfr_part *part, int64_t value, pc_error *err) {
+    p->values[PC_JFR_STATE] = p->state;
+    p->values[PC_JFR_VALUE] = part->is_renamed ? pc_multiply_saturating(value, part->factor) : value;
+    return write_event(p, PC_JFR_OWN_SAMPLE, 0, err);
 }
 
 /* What has no time of its own is put at the start. */
@@ -96,23 +103,33 @@ static pc_status write_sample(pass *p, const pc_profile *profile, const pc_jfr_p
                               pc_error *err) {
     writer *w = p->w;
     pc_jfr_labels labels = pc_jfr_labels_of(&w->pools, sample->attributes);
-    bool is_wall = part->standard == PC_JFR_WALL_CLOCK_SAMPLE || part->exact == PC_JFR_EXACT_WALL_TIME;
     pc_jfr_event standard = pc_jfr_lock_kinds[part->standard] && labels.lock ? labels.lock : part->standard;
     p->values[PC_JFR_STACK] = pc_jfr_stack_key(&w->pools, sample->stack);
     p->values[PC_JFR_THREAD] = labels.thread;
     p->values[PC_JFR_CLASS] = labels.class;
-    p->values[PC_JFR_STATE] = is_wall ? labels.state : PC_JFR_ON_CPU_STATE;
-    p->values[PC_JFR_PERIOD] = part->period_ns;
-    p->values[PC_JFR_IS_TIMED] = part->is_timed;
+    p->values[PC_JFR_LOCK_KIND] = pc_jfr_lock_kind_key(&w->pools, labels.lock ? labels.lock : standard);
+    p->state = labels.state;
     PC_TRY(pc_jfr_pools_status(&w->pools, err));
     for (uint32_t i = 0; i < pc_jfr_value_count(sample); i++) {
         uint64_t time_ns =
             sample->timestamps.count ? w->batch->timestamps.at[sample->timestamps.start + i] : profile->time_ns;
         p->values[PC_JFR_START_TIME] = ticks_at(w, time_ns);
         int64_t value = pc_jfr_value_at(w->batch, sample, i);
-        if (value) PC_TRY(write_value(p, part, standard, value, err));
+        if (value) PC_TRY(write_standard(p, part, standard, value, err));
+        if (value && w->plan.has_own_samples) PC_TRY(write_own(p, part, value, err));
     }
     return PC_OK;
+}
+
+/* Values of 0 are left out, but one stands for a profile that has no others. */
+static pc_status write_profile(pass *p, const pc_profile *profile, const pc_jfr_part *part, pc_error *err) {
+    writer *w = p->w;
+    if (w->plan.has_own_samples) p->values[PC_JFR_SAMPLE_TYPE] = pc_jfr_sample_type_key(&w->pools, &part->own_type);
+    PC_TRY(pc_jfr_pools_status(&w->pools, err));
+    PC_EACH (sample, profile->samples) PC_TRY(write_sample(p, profile, part, sample, err));
+    if (!w->plan.has_own_samples || !pc_jfr_is_blank(w->batch, profile)) return PC_OK;
+    pass blank = {.w = w, .sink = p->sink, .values[PC_JFR_SAMPLE_TYPE] = p->values[PC_JFR_SAMPLE_TYPE]};
+    return write_own(&blank, part, 0, err);
 }
 
 /* All between the header and the checkpoint. */
@@ -121,11 +138,8 @@ static pc_status write_events(writer *w, pc_sink sink, pc_error *err) {
     add_framed(w);
     add_settings(w);
     pass p = {.w = w, .sink = sink};
-    for (uint32_t i = 0; i < w->batch->profiles.count; i++) {
-        const pc_profile *profile = &w->batch->profiles.at[i];
-        if (!pc_jfr_is_written(&w->plan.parts[i])) continue;
-        PC_EACH (sample, profile->samples) PC_TRY(write_sample(&p, profile, &w->plan.parts[i], sample, err));
-    }
+    for (uint32_t i = 0; i < w->batch->profiles.count; i++)
+        PC_TRY(write_profile(&p, &w->batch->profiles.at[i], &w->plan.parts[i], err));
     return pc_sink_flush(sink, &w->out, err);
 }
 
@@ -170,49 +184,12 @@ static void cover_time(writer *w, const pc_profile *profile) {
             pc_time_range_cover(&w->time, &(pc_profile){.time_ns = w->batch->timestamps.at[i]});
 }
 
-/* Puts into `body` the types that no event was found for, each once. */
-static void list_omissions(writer *w) {
-    pc_quantity_type named[MOST_NAMED_TYPES];
-    size_t count = 0;
-    for (uint32_t i = 0; i < w->batch->profiles.count; i++) {
-        pc_quantity_type type = w->batch->profiles.at[i].sample_type;
-        bool is_news = !pc_jfr_is_written(&w->plan.parts[i]);
-        for (size_t j = 0; j < count; j++) is_news &= named[j].type != type.type || named[j].unit != type.unit;
-        if (!is_news) continue;
-        if (count == MOST_NAMED_TYPES) {
-            pc_buf_add(&w->body, PC_STR(" and others"));
-            return;
-        }
-        pc_buf_printf(&w->body, "%s%.*s/%.*s", count ? ", " : "", PC_STR_ARG(w->batch->strings.at[type.type]),
-                      PC_STR_ARG(w->batch->strings.at[type.unit]));
-        named[count++] = type;
-    }
-}
-
-static pc_status write_file(writer *w, pc_sink sink, pc_error *omission, pc_error *err) {
-    PC_TRY(pc_jfr_plan_make(&w->plan, w->batch, err));
-    bool writes_any = false;
-    for (uint32_t i = 0; i < w->batch->profiles.count; i++) {
-        if (!pc_jfr_is_written(&w->plan.parts[i])) continue;
-        writes_any = true;
-        cover_time(w, &w->batch->profiles.at[i]);
-    }
-    list_omissions(w);
-    if (w->body.size && !writes_any)
-        return pc_fail(
-            err, PC_INVALID,
-            "JFR has no event for %s; it holds CPU and wall samples, allocated and live bytes, and time spent "
-            "waiting for locks",
-            pc_buf_c_str(&w->body));
-    if (w->body.size)
-        pc_error_set(omission, "the file leaves out %s, for which JFR has no event", pc_buf_c_str(&w->body));
-    w->body.size = 0;
-    return write_chunk(w, sink, err);
-}
-
 pc_status pc_jfr_write(const pc_batch *merged, pc_sink sink, pc_error *omission, pc_error *err) {
+    (void)omission;
     writer w = {.batch = merged};
-    pc_status status = write_file(&w, sink, omission, err);
+    PC_EACH (profile, merged->profiles) cover_time(&w, profile);
+    pc_status status = pc_jfr_plan_make(&w.plan, merged, err);
+    if (status == PC_OK) status = write_chunk(&w, sink, err);
     pc_jfr_plan_free(&w.plan);
     pc_jfr_pools_free(&w.pools);
     pc_buf_free(&w.out);

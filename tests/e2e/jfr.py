@@ -34,6 +34,8 @@ TYPES = dict.fromkeys(["boolean", "byte", "int", "long", "double", "java.lang.St
     "profiler.Malloc": f"{_EVENT} size:long",
     "profiler.LiveObject": f"{_EVENT} objectClass:Class* allocationSize:long",
     "jdk.OldObjectSample": f"{_EVENT} object:OldObject* objectSize:long",
+    "profcol.types.SampleType": "isDefault:boolean unit:String name:Symbol* period:long recording:int",
+    "profcol.Sample": f"{_EVENT} value:long sampleType:SampleType*",
     "jdk.InitialEnvironmentVariable": "startTime:long key:String value:String",
 }
 

@@ -398,3 +398,11 @@ def assert_compact(request):
         assert rows[0] == b"", f"{table}_table[0] is not the zero value"
         assert used == set(range(len(rows))), f"{table}_table has orphans"
         assert len(set(rows)) == len(rows), f"{table}_table has duplicates"
+
+
+def gigabytes_of_frames():
+    """A small request, until its inlined calls are spelled out."""
+    request = pb.ProfilesData.FromString(build({"a": 1}))
+    request.dictionary.location_table[1].lines.extend([pb.Line(function_index=1)] * 20_000)
+    request.dictionary.stack_table[1].location_indices.extend([1] * 20_000)
+    return request.SerializeToString()

@@ -140,17 +140,9 @@ def test_a_report_is_compressed_as_a_whole(exporter, out):
     assert inspect((out / "report.zst").read_bytes())["totals"] == {"samples/count": 9_680_000_000}
 
 
-def test_a_group_without_any_jfr_event_has_an_empty_recording(exporter, out):
-    daemon = exporter("*", "jfr", group_by=BY_KEY)
-    assert daemon.send(otlp.build(Profile({"main": 5}, "apples/count", "/", 0, resource={"key": "a"}))).ok
-    daemon.stop()
-    assert "out/a: JFR has no event for apples/count" in daemon.log
-    assert (out / "a").read_bytes().startswith(b"FLR")
-
-
-def test_types_without_a_jfr_event_hold_up_no_others(exporter, out):
+def test_data_that_is_too_large_for_a_report_holds_up_no_other(exporter, out):
     daemon = exporter("data.jfr", "jfr", flush_interval=0)
-    assert daemon.send(otlp.build(Profile({"main": 5}, "apples/count", "/", 0))).ok
+    assert daemon.send(otlp.gigabytes_of_frames()).ok
     daemon.wait_for_log("Dropping data that the report cannot hold")
     assert daemon.send(otlp.build({"main": 7})).ok
     daemon.stop()

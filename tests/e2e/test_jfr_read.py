@@ -312,6 +312,35 @@ def test_a_small_file_that_spells_out_to_gigabytes():
     assert "the chunk spells out to far more than any recording of its size" in complaint(chunk)
 
 
+APPLES = {"name": "apples", "unit": "count"}
+
+
+def test_profcols_own_samples_stand_for_all_of_their_chunk():
+    own = Chunk().add("ExecutionSample").add("LiveObject", allocationSize=8).add("Sample", value=5, sampleType=APPLES)
+    assert totals(own, Chunk(1).add("ExecutionSample")) == {"apples/count": 5, "samples/count": 1}
+
+
+@pytest.mark.parametrize("field", ["sampleType:SampleType*", "sampleType:long", "sampleType:SampleType*[]", ""])
+def test_a_sample_without_its_type_is_refused(field):
+    chunk = Chunk(types={"profcol.Sample": f"value:long {field}"}).add("Sample", value=5)
+    assert "chunk 1: byte 74: the sample type of a profcol.Sample is not among the constants" in complaint(chunk)
+
+
+def test_a_malformed_sample_type_keeps_its_values():
+    odd = {"name": Raw(b"\3\2a\xff"), "period": -1, "recording": -1, "isDefault": 7}
+    chunk = Chunk().add("Sample", value=5, sampleType=odd).add("Sample", value=2, sampleType={})
+    assert totals(chunk) == {"a\ufffd/": 5, "/": 2}
+    mistyped = Chunk(types={"profcol.types.SampleType": "name:long unit:SampleType* period:String"})
+    assert totals(mistyped.add("Sample", value=3, sampleType={"name": 1, "period": "x"})) == {"/": 3}
+
+
+def test_a_long_default_type_in_many_recordings():
+    chunk = Chunk().add("Sample", value=1, sampleType={"name": "x" * 200_000, "isDefault": 1})
+    for number in range(2000):
+        chunk.add("Sample", value=1, sampleType=APPLES | {"recording": number})
+    assert "the chunk spells out to far more than any recording of its size" in complaint(chunk)
+
+
 def test_mutations_are_read_or_refused():
     chunk = async_profiler(interval=0, wall=MS)
     for event in ("ExecutionSample", "WallClockSample", "ObjectAllocationSample", "ThreadPark", "OldObjectSample"):

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import otlp
-from commands import command, fail, inspect, succeed
+from commands import fail, inspect, succeed
 from otlp import Line, Location, Mapping, Profile, Sample
 
 MS = 1_000_000
@@ -34,6 +34,7 @@ def events(request):
     [
         "workloads/service.otlp",  # counts and nanoseconds
         "workloads/host.otlp",  # timestamps alone
+        "workloads/heap.otlp",  # objects beside bytes
         "cases/markup.otlp",
         "jfr/jdk17-javac-multichunk.jfr.gz",
         "collapsed/pyspy-ast-diff.collapsed.gz",
@@ -44,6 +45,11 @@ def test_totals_and_stacks_read_back(name):
     written = convert(original, "jfr")
     assert inspect(written)["totals"] == inspect(original)["totals"]
     assert sorted(convert(written, "collapsed").split(b"\n")) == sorted(convert(original, "collapsed").split(b"\n"))
+
+
+@pytest.mark.parametrize("original", [b"a;b 3 5\nc 0 1\n", b"a;b 2.25\nc 0.001\n"], ids=["two-columns", "fractions"])
+def test_collapsed_files_keep_their_types(original):
+    assert inspect(convert(original, "jfr"))["totals"] == inspect(original)["totals"]
 
 
 def test_names_stay_as_they_are():
@@ -108,30 +114,76 @@ def test_units_become_nanoseconds():
 def test_two_estimates_of_allocation_are_not_added():
     types = {"alloc_in_new_tlab_bytes/bytes": 100, "alloc_outside_tlab_bytes/bytes": 20, "alloc_sample_bytes/bytes": 99}
     request = otlp.build(*(Profile({"a": value}, name) for name, value in types.items()))
-    result = command("convert", "-", "-o", "-", "--to", "jfr", stdin=request)
-    assert "alloc_sample_bytes/bytes" in result.stderr
-    assert inspect(result.stdout)["totals"] == {"alloc_space/bytes": 120}
+    written = convert(request, "jfr")
+    assert inspect(written)["totals"] == {"alloc_space/bytes": 120, "alloc_sample_bytes/bytes": 99}
+    assert convert(written, "collapsed", "--metric", "allocation_bytes") == b"a 120\n"
 
 
-def test_types_without_an_event_are_named():
-    heap = otlp.data("workloads/heap.otlp")
-    result = command("convert", "-", "-o", "-", "--to", "jfr", stdin=heap)
-    assert "leaves out alloc_objects/count, inuse_objects/count, for which JFR has no event" in result.stderr
-    in_bytes = {name: total for name, total in otlp.totals(heap).items() if name.endswith("/bytes")}
-    assert inspect(result.stdout)["totals"] == in_bytes
-    assert list(otlp.totals(there_and_back(heap, "--metric", "allocation_bytes"))) == ["alloc_space/bytes"]
+def test_a_metric_selects_what_is_written():
+    written = there_and_back(otlp.data("workloads/heap.otlp"), "--metric", "allocation_bytes")
+    assert list(otlp.totals(written)) == ["alloc_space/bytes"]
 
 
-def test_nothing_to_write_is_an_error(tmp_path):
-    request = otlp.build(Profile({"a": 1}, "goroutine/count"), Profile({"a": 1}, period_type="cycles/count"))
-    message = fail("convert", "-", "-o", tmp_path / "out.jfr", stdin=request)
-    assert "JFR has no event for goroutine/count, samples/count" in message
-    assert not list(tmp_path.iterdir())
+@pytest.mark.parametrize(
+    "name",
+    ["goroutine/count", "off_cpu/nanoseconds", "/", 'é "\0\n😀/<b>', "*/count_1e-18", "x" * 70_000 + "/count"],
+    ids=["goroutine", "off-cpu", "empty", "markup", "wildcard", "long"],
+)
+def test_any_type_reads_back_with_its_period(name):
+    labels = {"thread.name": "main", "thread.id": 7, "thread.state": "sleeping", "profcol.object.class": "a.B[]"}
+    sample = Sample("a;b", (2**63 - 1, -(2**63), 5), timestamps=(10**18, 10**18 + 1, 10**18 + 9), attributes=labels)
+    original = otlp.build(Profile([sample], name, "cycles/things", -3))
+    copy = there_and_back(original)
+    assert events(copy) == events(original)
+    assert otlp.read(copy)[0].period_type == "cycles/things"
+
+
+def test_a_type_without_values_stays():
+    request = otlp.build(Profile({}, "delay/nanoseconds"), Profile({"a": 0}, "alloc_space/bytes"))
+    assert inspect(convert(request, "jfr"))["totals"] == {"delay/nanoseconds": 0, "alloc_space/bytes": 0}
+
+
+def columns(*names, **head):
+    return [
+        Profile({"a": 10**place}, name, **{"period_type": "/", "period": 0} | head) for place, name in enumerate(names)
+    ]
+
+
+GO_HEAP = ("alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes")
+DEFAULT = "pprof.scope.default_sample_type"
+RECORDINGS = {
+    "heap": (columns(*GO_HEAP, period_type="space/bytes", period=512), "heap heap_alloc allocation_bytes"),
+    "stated-default": (columns("objects/count", "space/bytes", scope_attributes={DEFAULT: "space"}), "heap"),
+    "default-of-standard-types": (
+        columns("alloc_space/bytes", "inuse_space/bytes", scope_attributes={DEFAULT: "inuse_space"}),
+        "",
+    ),
+    "first-type": (columns("delay/nanoseconds", "alloc_space/bytes"), "contention"),
+    "renamed-default": (columns("lock_tracer/count", "lock_tracer/nanoseconds"), "contention"),
+    "name-taken": (columns("space/bytes", "inuse_space/bytes"), "heap"),
+    "two-locks": (columns("lock_tracer/nanoseconds", "native_lock_tracer/nanoseconds"), "contention"),
+    "wall-count-first": (columns("sample/count", "wall/nanoseconds"), "wall"),
+    "cpu-among-others": (columns("cpu/count", "wall/count", period_type="wall/nanoseconds", period=MS), "cpu wall"),
+    "two-recordings": (columns("alloc_space/bytes") + columns("malloc/bytes", resource={}), "allocation_bytes"),
+    "two-resources": (columns(*GO_HEAP) + columns(*GO_HEAP, resource={}), "heap allocation_bytes"),
+}
+
+
+@pytest.mark.parametrize(("profiles", "metrics"), RECORDINGS.values(), ids=RECORDINGS)
+def test_reports_stay_the_same(profiles, metrics):
+    original = otlp.build(*profiles)
+    written = convert(convert(original, "jfr"), "jfr")
+    assert sum(inspect(written)["totals"].values()) == sum(otlp.totals(original).values())
+    for flags in [], *(["--metric", metric] for metric in metrics.split()):
+        assert convert(written, "collapsed", *flags) == convert(original, "collapsed", *flags)
+
+
+def test_a_lock_keeps_its_kind_beside_a_count():
+    sample = Sample("a", (5,), attributes={"profcol.lock.kind": "park"})
+    request = otlp.build(Profile([sample], "contentions/count"), Profile([sample], "delay/nanoseconds"))
+    assert [profile.samples[0].attributes for profile in otlp.read(there_and_back(request))] == [sample.attributes] * 2
 
 
 def test_a_small_request_that_spells_out_to_gigabytes():
-    request = otlp.pb.ProfilesData.FromString(otlp.build({"a": 1}))
-    request.dictionary.location_table[1].lines.extend([otlp.pb.Line(function_index=1)] * 20_000)
-    request.dictionary.stack_table[1].location_indices.extend([1] * 20_000)
-    message = fail("convert", "-", "-o", "-", "--to", "jfr", stdin=request.SerializeToString())
+    message = fail("convert", "-", "-o", "-", "--to", "jfr", stdin=otlp.gigabytes_of_frames())
     assert "its stacks spell out to over 1 GiB" in message

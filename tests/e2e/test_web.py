@@ -161,14 +161,11 @@ def test_a_download_is_what_convert_writes(web, format_name, media_type, ending)
     assert content(answer.body) == content(converted)
 
 
-def test_a_format_says_what_it_cannot_hold(web):
+def test_what_a_download_leaves_out_is_logged(web):
     viewer = web()
-    viewer.send(build(Profile({"a": 1}, type="hits/count", period_type="/")))
-    answer = viewer.ask("/profile", format="jfr")
-    assert (answer.status, b"JFR has no event for hits/count" in answer.body) == (400, True)
-    viewer.send(build({"b": 2}))
-    assert inspect(viewer.get("/profile", format="jfr"))["totals"] == {"samples/count": 2}
-    viewer.daemon.wait_for_log("In a download, the file leaves out hits/count")
+    viewer.send(build(Profile({"a": 1}), Profile({"b": 2}, period=7)))
+    assert inspect(viewer.get("/profile", format="pprof"))["totals"] == {"samples/count": 3}
+    viewer.daemon.wait_for_log("In a download, samples/count adds up samples of different periods")
 
 
 def test_calls_are_the_data_of_the_flame_graph(web):

@@ -31,7 +31,7 @@ EVERY_EVENT = otlp.build(
     Profile([Sample("main", (4096,), attributes={"profcol.object.class": "byte[]"})], "alloc_space/bytes"),
     Profile({"main": 100}, "malloc/bytes", period=0),
     Profile({"main": 64}, "inuse_space/bytes"),
-    Profile({"main": 2}, "inuse_objects/count", period=0),
+    Profile({"main": 2}, "inuse_objects/count", period=-1),
     Profile(
         [Sample("main", (7,), attributes={"profcol.lock.kind": kind}) for kind in ("monitor", "park", "native")],
         "delay/nanoseconds",
@@ -86,9 +86,25 @@ def test_the_jdk_prints_every_event(jdk, written):
         "ActiveSetting": 4,
         "ExecutionSample": 4,
         "NativeLock": 1,
-        "WallTime": 2,
-        "LiveCount": 1,
+        "Sample": 11,
     }
+
+
+@every_jdk
+def test_the_jdk_prints_types_that_it_has_no_event_for(jdk, written):
+    heap = otlp.data("workloads/heap.otlp")
+    path, totals = written(heap), Counter()
+    for event in printed_events(jdk, path, "--events", "profcol.Sample", "--stack-depth", "1"):
+        totals["{name}/{unit}".format_map(event["values"]["sampleType"])] += event["values"]["value"]
+    assert totals == inspect(heap)["totals"]
+    text = run(jdk / "jfr", "print", written(otlp.build(Profile({"main": 12}, "é 😀/count", "cycles/count", -1))))
+    for line in 'unit = "count"', 'periodType = "cycles"', "period = -1", "value = 12":
+        assert line in text
+
+
+@every_jdk
+def test_the_jdk_sees_no_own_samples_where_standard_ones_say_it_all(jdk, written):
+    assert summary(jdk, written(otlp.data("jfr/ap45-javac-all.jfr.gz")))["profcol.Sample"] == 0
 
 
 @every_jdk
@@ -146,6 +162,11 @@ def test_the_converter_reads_every_event(written):
     assert converted(path, "--lock", "--total") == {"main": 14}
     assert converted(path, "--nativelock", "--total") == {"main": 7}
     assert converted(path, "--nativemem", "--total") == {"main": 100}
+
+
+def test_the_converter_sees_the_first_column_and_rounded_fractions(written):
+    assert converted(written(b"a 3 50\nb 1 70\n"), "--cpu") == {"a": 3, "b": 1}
+    assert converted(written(b"a 30.25\nb 9.875\n"), "--cpu") == {"a": 30, "b": 10}
 
 
 def test_huge_counts_and_mixed_periods_keep_their_proportions(written):
