@@ -8,6 +8,10 @@ __extension__ typedef __int128 pc_int128; /* for products of two 64-bit numbers 
 #define PC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PC_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+static inline uint64_t pc_magnitude(int64_t number) {
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
+
 static inline int64_t pc_add_saturating(int64_t a, int64_t b) {
     int64_t sum;
     if (!__builtin_add_overflow(a, b, &sum)) return sum;

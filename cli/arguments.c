@@ -3,6 +3,7 @@
 #include <getopt.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define USUAL_MAX_BYTES (256 * PC_MIB)
 
@@ -34,6 +35,7 @@ typedef enum {
     TO,
     OUTPUT,
     METRIC,
+    SERVICE,
     JSON,
     ENCODING,
     COMPRESSION,
@@ -63,6 +65,7 @@ static const struct {
     [TO] = {"to", required_argument, CONVERT | SEND, 0},
     [OUTPUT] = {"output", required_argument, CONVERT, 'o'},
     [METRIC] = {"metric", required_argument, CONVERT, 0},
+    [SERVICE] = {"service", required_argument, CONVERT | SEND, 0},
     [JSON] = {"json", no_argument, INSPECT, 0},
     [ENCODING] = {"encoding", required_argument, SEND, 0},
     [COMPRESSION] = {"compression", required_argument, SEND, 0},
@@ -97,7 +100,8 @@ static pc_status take(parsing *p, int found, const char *as_written) {
     if (found == '?') return reject_flag(p->reading, as_written);
     for (flag f = 0; f < FLAG_COUNT; f++) {
         if (found != FIRST_FLAG + (int)f && found != flags[f].letter) continue;
-        if (p->values[f] && (f == METRIC || f == OUTPUT || f == TO)) /* the last winning would lose data */
+        if (p->values[f] &&
+            (f == METRIC || f == SERVICE || f == OUTPUT || f == TO)) /* the last winning would lose data */
             return pc_reject(p->reading, NULL, "--%s can be given only once", flags[f].name);
         p->values[f] = optarg ? optarg : "";
     }
@@ -217,6 +221,9 @@ static pc_status parse_values(parsing *p) {
     a->to = values[TO];
     a->output = values[OUTPUT];
     a->metric = values[METRIC];
+    a->service = values[SERVICE];
+    if (a->service && !pc_utf8_is_valid(pc_str_of(a->service)))
+        return pc_reject(p->reading, NULL, "--service must be UTF-8");
     a->compression = values[COMPRESSION];
     a->ca_file = values[CA_FILE];
     a->timeout = values[TIMEOUT];

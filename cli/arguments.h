@@ -26,7 +26,7 @@ typedef struct {
     pc_texts inputs;
     pc_input_options from;
     pc_revision revision; /* of what is written or sent */
-    const char *to, *output, *metric, *compression, *ca_file, *timeout;
+    const char *to, *output, *metric, *service, *compression, *ca_file, *timeout;
     pc_texts headers;
 } pc_arguments;
 

@@ -6,6 +6,8 @@
 #include "cli/inputs.h"
 #include "cli/processing.h"
 
+enum { LISTED_TYPES_BYTES = 200 };
+
 typedef struct {
     const pc_arguments *arguments;
     pc_destination destination;
@@ -13,6 +15,7 @@ typedef struct {
     pc_output output;
     pc_processing processing;
     pc_coverage coverage;
+    pc_buf types; /* the first few of the input, for a message */
     bool is_processed;
 } converting;
 
@@ -71,9 +74,20 @@ static bool may_leave_out_inputs(const converting *c) {
     return c->output.format->write_quantity && c->arguments->inputs.count > 1;
 }
 
+static void note_types(pc_buf *types, const pc_batch *batch) {
+    PC_EACH (profile, batch->profiles) {
+        pc_error entry;
+        pc_error_set(&entry, " %.*s/%.*s,", PC_STR_ARG(batch->strings.at[profile->sample_type.type]),
+                     PC_STR_ARG(batch->strings.at[profile->sample_type.unit]));
+        if (types->size < LISTED_TYPES_BYTES && !strstr(pc_buf_c_str(types), entry.text))
+            pc_buf_add(types, pc_str_of(entry.text));
+    }
+}
+
 static pc_status add_record(void *context, const pc_input *input, const pc_record *record, pc_error *err) {
     converting *c = context;
     if (!c->output.format) PC_TRY(start_output(c, input->format, err));
+    if (c->arguments->metric) note_types(&c->types, record->batch);
     if (may_leave_out_inputs(c)) PC_TRY(pc_coverage_add(&c->coverage, input->options.name, record->batch, err));
     return c->is_processed ? pc_processing_add(&c->processing, record, err) : pc_output_add(&c->output, record, err);
 }
@@ -93,8 +107,10 @@ static pc_status convert(converting *c, pc_error *err) {
     pc_output *output = &c->output;
     PC_TRY(pc_processing_finish(&c->processing, pc_inputs_visit(c->arguments, add_record, c, err), err));
     if (!output->has_profiles && c->arguments->metric)
-        return pc_fail(err, PC_INVALID, "no profile matches --metric %s; inspect shows the sample types of a file",
-                       c->arguments->metric);
+        return pc_fail(
+            err, PC_INVALID,
+            "no profile matches --metric %s; choose from%s or a kind that inspect shows, cpu_time or allocation_bytes",
+            c->arguments->metric, pc_buf_c_str(&c->types));
     if (!output->has_profiles) pc_print_warning("the output has no profiles");
     c->destination.is_binary = output->format->is_binary;
     PC_TRY(settle_compression(c, err));
@@ -112,6 +128,7 @@ pc_status pc_convert(const pc_arguments *arguments, pc_reading *reading) {
         status = pc_note_failure(reading, convert(&c, &err), &err);
     else
         pc_processing_finish(&c.processing, status, &err);
+    pc_buf_free(&c.types);
     pc_coverage_free(&c.coverage);
     pc_output_free(&c.output);
     return status;

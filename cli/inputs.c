@@ -6,11 +6,13 @@
 
 #include "base/machine.h"
 #include "cli/console.h"
+#include "pprofile/builder.h"
+#include "pprofile/keys.h"
 
 typedef struct {
     pc_visit_fn *visit;
     void *context;
-    const char *name;
+    const char *name, *service;
     bool is_alone;
     pc_input input;
     pc_record record;
@@ -58,6 +60,32 @@ static pc_status check_revision_applies(const visiting *v, pc_error *err) {
     return PC_OK;
 }
 
+/* Says whether the resource lacked the attribute. */
+static bool insert_attribute(pc_builder *builder, uint32_t resource, pc_pair attribute) {
+    pc_pairs old = builder->batch->resources.at[resource].attributes;
+    if (pc_pairs_find(old, attribute.key)) return false;
+    PC_TABLE(pc_pair) all = {0};
+    if (pc_builder_check(builder, PC_TABLE_PUSH(&all, attribute) && PC_TABLE_APPEND(&all, old.at, old.count)))
+        pc_builder_set_resource_attributes(builder, resource, PC_ALL_ROWS(pc_pairs, all));
+    PC_TABLE_RELEASE(&all);
+    return true;
+}
+
+static pc_status name_service(pc_record *record, const char *service, pc_error *err) {
+    pc_pair attribute = {PC_STR(PC_KEY_SERVICE_NAME), pc_string_value(pc_str_of(service))};
+    pc_builder builder;
+    PC_TRY(pc_builder_start_edit(&builder, record->batch, err));
+    bool changed = false;
+    for (uint32_t i = 0; i < record->batch->resources.count; i++) changed |= insert_attribute(&builder, i, attribute);
+    pc_batch *named = NULL;
+    PC_TRY(pc_builder_finish_edit(&builder, PC_OK, changed, &named, err));
+    if (!named) return PC_OK;
+    pc_blob_release(&record->request);
+    pc_batch_release(&record->batch);
+    record->batch = named;
+    return PC_OK;
+}
+
 static pc_status visit_records(visiting *v, pc_error *err) {
     PC_TRY(check_revision_applies(v, err));
     for (;;) {
@@ -65,6 +93,7 @@ static pc_status visit_records(visiting *v, pc_error *err) {
         if (!v->record.batch) return PC_OK;
         warn_of_ambiguity(v);
         warn_of_skipped_key(v);
+        if (v->service) PC_TRY(name_service(&v->record, v->service, err));
         PC_TRY(v->visit(v->context, &v->input, &v->record, err));
     }
 }
@@ -89,7 +118,11 @@ pc_status pc_inputs_visit(const pc_arguments *arguments, pc_visit_fn *visit, voi
     PC_EACH (path, paths) PC_TRY(check_path(*path, err));
     bool has_records = false;
     PC_EACH (path, paths) {
-        visiting v = {.visit = visit, .context = context, .name = name_of(*path), .is_alone = paths.count == 1};
+        visiting v = {.visit = visit,
+                      .context = context,
+                      .name = name_of(*path),
+                      .service = arguments->service,
+                      .is_alone = paths.count == 1};
         PC_TRY(visit_file(&v, *path, arguments->from, err));
         has_records |= v.input.record_count > 0;
         if (v.input.record_count == 0 && !v.is_alone) pc_print_warning("%s is empty", v.name);

@@ -1,10 +1,15 @@
 #include "formats/call_tree.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/tuples.h"
+
+/* A call with its share of the tables that find it, just after they have grown; and the part of the memory budget for
+ * requests that a tree may take. */
+enum { CALL_BYTES = 128, BUDGET_SHARE = 8 };
 
 typedef struct {
     uint32_t name;
@@ -14,7 +19,9 @@ typedef struct {
 typedef struct {
     pc_call_tree *tree;
     const pc_batch *batch;
+    size_t most_calls;
     int64_t *stack_totals;
+    pc_indices stacks; /* those with a value, heaviest first */
     pc_span *labelled; /* for each location, its rows of `labels`, outermost first; empty until known */
     PC_TABLE(label) labels;
     pc_tuples paths;        /* numbered as the calls are */
@@ -53,35 +60,69 @@ static uint32_t descend(growing *g, uint32_t caller, label frame, int64_t value)
     return row;
 }
 
-static void add_stack(growing *g, pc_index_list locations, int64_t value) {
+/* Follows a stack from its root. Once the tree is full, it stops at the first call that is new, and sets *is_cut. */
+static uint32_t follow(growing *g, pc_index_list locations, int64_t value, bool *is_cut) {
+    size_t first_surplus_row = PC_MAX(g->most_calls, (size_t)g->tree->calls.count);
     uint32_t row = 0;
     while (locations.count) {
         pc_span frames = labels_of(g, locations.at[--locations.count]);
-        for (uint32_t i = frames.start; i < pc_span_end(frames); i++) row = descend(g, row, g->labels.at[i], value);
+        for (uint32_t i = frames.start; i < pc_span_end(frames); i++) {
+            *is_cut = row >= first_surplus_row;
+            if (*is_cut) return row;
+            row = descend(g, row, g->labels.at[i], value);
+        }
+    }
+    return row;
+}
+
+/* A stack that is cut still ends in its leaf, so that each function keeps its self value. */
+static void add_stack(growing *g, pc_index_list locations, int64_t value) {
+    bool is_cut = false;
+    uint32_t row = follow(g, locations, value, &is_cut);
+    if (is_cut) {
+        pc_span innermost = labels_of(g, locations.at[0]);
+        row = descend(g, row, (label){.name = pc_intern_string(&g->tree->names, PC_STR("[shortened]"))}, value);
+        if (innermost.count) row = descend(g, row, g->labels.at[pc_span_end(innermost) - 1], value);
     }
     pc_call *leaf = &g->tree->calls.writable[row];
     leaf->self = pc_add_saturating(leaf->self, value);
     g->tree->total = pc_add_saturating(g->tree->total, value);
 }
 
+static int compare_stacks(const void *left, const void *right, void *totals) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    uint64_t a_weight = pc_magnitude(((int64_t *)totals)[a]), b_weight = pc_magnitude(((int64_t *)totals)[b]);
+    return a_weight != b_weight ? (a_weight < b_weight) - (a_weight > b_weight) : (a > b) - (a < b);
+}
+
+static pc_status rank_stacks(growing *g, const pc_quantity *quantity, pc_error *err) {
+    PC_TRY(pc_quantity_by_stack(quantity, g->batch, &g->stack_totals, err));
+    if (!PC_TABLE_RESERVE(&g->stacks, g->batch->stacks.count)) return pc_fail_nomem(err);
+    for (uint32_t stack = 0; stack < g->batch->stacks.count; stack++)
+        if (g->stack_totals[stack]) g->stacks.writable[g->stacks.count++] = stack;
+    qsort_r(g->stacks.writable, g->stacks.count, sizeof *g->stacks.at, compare_stacks, g->stack_totals);
+    return PC_OK;
+}
+
 static pc_status grow(growing *g, const pc_quantity *quantity, pc_error *err) {
     pc_builder *names = &g->tree->names;
     PC_TRY(pc_builder_start(names, err));
-    PC_TRY(pc_quantity_by_stack(quantity, g->batch, &g->stack_totals, err));
+    PC_TRY(rank_stacks(g, quantity, err));
     g->labelled = pc_alloc_zeroed(g->batch->locations.count, sizeof *g->labelled);
     if (!g->labelled) return pc_fail_nomem(err);
     descend(g, 0, (label){0}, 0); /* the root; no frame has the empty name */
-    for (uint32_t stack = 0; stack < g->batch->stacks.count && !names->failed; stack++)
-        if (g->stack_totals[stack]) add_stack(g, pc_stack_locations(g->batch, stack), g->stack_totals[stack]);
+    PC_EACH (stack, g->stacks)
+        if (!names->failed) add_stack(g, pc_stack_locations(g->batch, *stack), g->stack_totals[*stack]);
     PC_TRY(pc_buf_status(&g->scratch, err));
     return pc_builder_status(names, err);
 }
 
 pc_status pc_call_tree_build(pc_call_tree *tree, const pc_batch *batch, const pc_quantity *quantity, pc_error *err) {
     *tree = (pc_call_tree){0};
-    growing g = {.tree = tree, .batch = batch};
+    growing g = {.tree = tree, .batch = batch, .most_calls = pc_memory_intake_limit() / BUDGET_SHARE / CALL_BYTES};
     pc_status status = grow(&g, quantity, err);
     pc_free(g.stack_totals);
+    PC_TABLE_RELEASE(&g.stacks);
     pc_free(g.labelled);
     PC_TABLE_RELEASE(&g.labels);
     pc_tuples_free(&g.paths);

@@ -19,7 +19,9 @@ typedef struct {
     int64_t total;
 } pc_call_tree;
 
-/* Stacks whose value is 0 are left out. Call pc_call_tree_free whether or not this succeeds. */
+/* Stacks whose value is 0 are left out. A small batch can stand for a huge tree, so beyond a share of the memory budget
+ * the lighter stacks lose their middle, to a frame named "[shortened]".
+ * Call pc_call_tree_free whether or not this succeeds. */
 pc_status pc_call_tree_build(pc_call_tree *tree, const pc_batch *batch, const pc_quantity *quantity, pc_error *err);
 void pc_call_tree_free(pc_call_tree *tree);
 

@@ -53,6 +53,7 @@ const pc_format pc_formats[] = {
         .media_type = "text/plain; charset=utf-8",
         .recognises = pc_is_collapsed,
         .read = pc_collapsed_read,
+        .lacks_units = true,
         .write_quantity = pc_collapsed_write,
         .grouping = PC_BY_STACK,
     },

@@ -27,8 +27,10 @@ struct pc_input;
 
 typedef struct {
     const char *name, *extensions[3], *media_type;
+    pc_sample_grouping grouping; /* of a report's merge */
     bool is_binary;
-    bool is_gzipped; /* by its own writer */
+    bool is_gzipped;  /* by its own writer */
+    bool lacks_units; /* so data of a single type is not converted, unless a selector asks for that */
 
     /* These two are NULL for a format that is only ever written. The second fills a zeroed record with the next one,
      * or leaves it so at the end. */
@@ -40,7 +42,6 @@ typedef struct {
     pc_status (*write)(const pc_record *all, const pc_output_style *style, pc_sink sink, pc_error *err);
     pc_status (*write_quantity)(const pc_batch *merged, const pc_quantity *quantity, pc_sink sink, pc_error *err);
     pc_status (*write_types)(const pc_batch *merged, pc_sink sink, pc_error *omission, pc_error *err);
-    pc_sample_grouping grouping; /* of a report's merge */
 } pc_format;
 
 static inline bool pc_format_is_report(const pc_format *format) {

@@ -1,6 +1,7 @@
 #include "formats/frame.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 pc_frames pc_frames_of(const pc_batch *batch, uint32_t stack) {
     return (pc_frames){.batch = batch, .locations = pc_stack_locations(batch, stack)};
@@ -18,9 +19,12 @@ bool pc_frames_next(pc_frames *frames) {
     return true;
 }
 
+/* No longer than a file's name can be: each address makes a new name of it, and those must not fill the memory. */
 static pc_str base_name(pc_str path) {
-    const char *slash = path.size ? memrchr(path.at, '/', path.size) : NULL;
-    return slash ? pc_str_after(path, (size_t)(slash - path.at) + 1) : path;
+    size_t start = path.size;
+    while (start && path.size - start < NAME_MAX && path.at[start - 1] != '/') start--;
+    while (start < path.size && ((uint8_t)path.at[start] & 0xc0) == 0x80) start++;
+    return pc_str_after(path, start);
 }
 
 pc_str pc_frame_name(const pc_batch *batch, pc_frame frame, pc_buf *scratch) {

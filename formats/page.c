@@ -32,6 +32,7 @@ static void add_heading(writing *w, const pc_quantity *quantity) {
         [PC_MEASURES_OTHER] = "other", [PC_MEASURES_TIME] = "time", [PC_MEASURES_BYTES] = "bytes"};
     add_text(w, "{\"quantity\":", quantity->name);
     add_text(w, ",\"unit\":", quantity->unit_name);
+    add_text(w, ",\"omission\":", pc_str_of(quantity->omission.text));
     add_text(w, ",\"service\":", quantity->service);
     pc_buf_printf(&w->out, ",\"dimension\":\"%s\",\"scale\":%" PRId64 ",\"decimals\":%u,\"total\":\"",
                   dimensions[quantity->unit.dimension], quantity->unit.scale, quantity->unit.decimals);

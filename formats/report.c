@@ -69,16 +69,28 @@ bool pc_report_is_empty(const pc_report *report) {
     return true;
 }
 
+static bool has_one_type_and_period(const pc_batch *merged) {
+    const pc_profile *first = merged->profiles.at;
+    PC_EACH (each, merged->profiles)
+        if (memcmp(&each->sample_type, &first->sample_type, sizeof each->sample_type) != 0 ||
+            memcmp(&each->period_type, &first->period_type, sizeof each->period_type) != 0 ||
+            each->period != first->period)
+            return false;
+    return true;
+}
+
+pc_status pc_report_quantity(const pc_report *report, pc_quantity *out, pc_error *err) {
+    static const pc_selector any_type = {.literal = {"*", 1}};
+    const pc_batch *merged = report->parts.at[0];
+    bool stays_as_it_is = !report->selector && report->format->lacks_units && has_one_type_and_period(merged);
+    return pc_quantity_choose(out, merged, stays_as_it_is ? &any_type : report->selector, err);
+}
+
 static pc_status write_quantity(pc_report *report, const pc_batch *merged, pc_sink sink, pc_error *err) {
     pc_quantity quantity;
-    pc_status status = pc_quantity_choose(&quantity, merged, report->selector, err);
+    pc_status status = pc_report_quantity(report, &quantity, err);
     if (status == PC_OK) status = report->format->write_quantity(merged, &quantity, sink, err);
-    if (quantity.misfit) {
-        pc_quantity_type type = quantity.misfit->sample_type;
-        pc_error_set(&report->omission,
-                     "the report leaves out %.*s/%.*s that is of another kind, or cannot be brought to its unit",
-                     PC_STR_ARG(merged->strings.at[type.type]), PC_STR_ARG(merged->strings.at[type.unit]));
-    }
+    report->omission = quantity.omission;
     pc_quantity_free(&quantity);
     return status;
 }

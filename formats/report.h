@@ -27,5 +27,8 @@ bool pc_report_is_empty(const pc_report *report);
 /* The signature is that of a pc_produce_fn. More may be added afterwards. */
 pc_status pc_report_write(void *report, pc_sink sink, pc_error *err);
 
+/* What a report of one quantity showed when it was just written. Free it whether or not this succeeds. */
+pc_status pc_report_quantity(const pc_report *report, pc_quantity *out, pc_error *err);
+
 /* Leaves it empty, and fit for use. */
 void pc_report_free(pc_report *report);

@@ -7,7 +7,7 @@
 #include "formats/frame.h"
 #include "pprofile/import.h"
 
-enum { TOP_COUNT = 10, LONGEST_MADE_UP_NAME_BYTES = 512 };
+enum { TOP_COUNT = 10 };
 
 /* One batch on its way in. */
 typedef struct {
@@ -22,12 +22,7 @@ typedef struct {
 static uint32_t name_leaf(adding *a, const pc_location *location) {
     pc_frame frame = {location, pc_location_lines(a->batch, location).at};
     uint32_t name = pc_import_string(&a->importer, frame.line ? a->batch->functions.at[frame.line->function].name : 0);
-    if (name) return name;
-    /* Each address makes a new name, so one long file name could otherwise fill the memory. */
-    pc_str made_up = pc_frame_name(a->batch, frame, &a->scratch);
-    if (made_up.size > LONGEST_MADE_UP_NAME_BYTES)
-        made_up = pc_str_after(made_up, made_up.size - LONGEST_MADE_UP_NAME_BYTES);
-    return pc_intern_string(&a->summary->dictionary, made_up);
+    return name ? name : pc_intern_string(&a->summary->dictionary, pc_frame_name(a->batch, frame, &a->scratch));
 }
 
 static void add_sample(adding *a, uint32_t type, const pc_sample *sample) {

@@ -66,13 +66,9 @@ static void write_totals(writing *w) {
 }
 
 /* In a difference of two profiles, a large loss matters as much as a large gain. */
-static uint64_t weight_of(const entry *e) {
-    return e->self < 0 ? -(uint64_t)e->self : (uint64_t)e->self;
-}
-
 static int compare_entries(const void *left, const void *right, void *tree) {
     const entry *a = left, *b = right;
-    if (weight_of(a) != weight_of(b)) return weight_of(a) > weight_of(b) ? -1 : 1;
+    if (pc_magnitude(a->self) != pc_magnitude(b->self)) return pc_magnitude(a->self) > pc_magnitude(b->self) ? -1 : 1;
     if (a->name != b->name) return pc_str_compare(pc_call_tree_name(tree, a->name), pc_call_tree_name(tree, b->name));
     return (a->call > b->call) - (a->call < b->call);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "pprofile/keys.h"
 
 #define TABLE(member)                                                                                                  \
     { offsetof(pc_batch, member), sizeof *((pc_batch *)0)->member.at }
@@ -89,6 +90,11 @@ size_t pc_batch_bytes(const pc_batch *batch) {
     for (const pc_store *store = batch->store; store; store = store->older)
         bytes += store->arena.total_bytes + (store->request ? store->request->bytes.size : 0);
     return bytes;
+}
+
+pc_str pc_resource_service(const pc_resource *resource) {
+    pc_str name = pc_pairs_text(resource->attributes, PC_STR(PC_KEY_SERVICE_NAME));
+    return name.size ? name : pc_pairs_text(resource->attributes, PC_STR(PC_KEY_EXECUTABLE_NAME));
 }
 
 const pc_value *pc_attributes_find(const pc_batch *batch, pc_span attributes, pc_str key) {

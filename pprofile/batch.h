@@ -178,6 +178,9 @@ static inline const pc_resource *pc_profile_resource(const pc_batch *batch, cons
     return &batch->resources.at[pc_profile_scope(batch, profile)->resource];
 }
 
+/* Its service.name or else, as eBPF agents have none, the name of its executable; or "". */
+pc_str pc_resource_service(const pc_resource *resource);
+
 const pc_value *pc_attributes_find(const pc_batch *batch, pc_span attributes, pc_str key); /* or NULL */
 
 /* The sum of the values, or 1 for each timestamp where there are none. Sums saturate. */

@@ -1,5 +1,9 @@
-/* pprofile/keys.h: the keys of attributes that stand for fields of pprof, and of revisions of OTLP before 1.9. */
+/* pprofile/keys.h: the keys of attributes that profcol gives a meaning. Most stand for fields of other formats. */
 #pragma once
+
+/* On a resource. */
+#define PC_KEY_SERVICE_NAME "service.name"
+#define PC_KEY_EXECUTABLE_NAME "process.executable.name"
 
 /* On a scope. */
 #define PC_KEY_DEFAULT_SAMPLE_TYPE "pprof.scope.default_sample_type"

@@ -50,6 +50,11 @@ const pc_value *pc_pairs_find(pc_pairs pairs, pc_str key) {
     return NULL;
 }
 
+pc_str pc_pairs_text(pc_pairs pairs, pc_str key) {
+    const pc_value *value = pc_pairs_find(pairs, key);
+    return value && value->type == PC_VALUE_STRING ? value->text : PC_STR("");
+}
+
 bool pc_str_move(pc_str *text, pc_arena *arena) {
     const char *copy = text->size ? pc_arena_copy(arena, *text) : "";
     if (copy) text->at = copy;

@@ -50,6 +50,7 @@ bool pc_value_equal(const pc_value *a, const pc_value *b);
 uint64_t pc_value_hash(uint64_t so_far, const pc_value *value);
 
 const pc_value *pc_pairs_find(pc_pairs pairs, pc_str key); /* or NULL */
+pc_str pc_pairs_text(pc_pairs pairs, pc_str key);          /* "" unless its value is a string */
 
 /* These move all that their argument borrows into `arena`. False when memory runs out. */
 bool pc_str_move(pc_str *text, pc_arena *arena);

@@ -6,10 +6,6 @@
 #include "exporters/web/entry.h"
 #include "exporters/web/query.h"
 
-static const struct {
-    const char *selector, *label;
-} named_metrics[] = {{"cpu_time", "CPU time"}, {"allocation_bytes", "Allocated memory"}};
-
 /* Each distinct offer once. The union over services is there as the offers of a service without a name. */
 typedef struct {
     const pc_web_query *query;
@@ -41,7 +37,7 @@ static pc_status note_entry(void *context, const pc_blob *entry, pc_error *err) 
 /* Its place among the named metrics, or after them. */
 static size_t rank_of(pc_str metric) {
     size_t rank = 0;
-    while (rank < PC_COUNT(named_metrics) && !pc_str_equal(metric, pc_str_of(named_metrics[rank].selector))) rank++;
+    while (pc_metric_names[rank] && !pc_str_equal(metric, pc_str_of(pc_metric_names[rank]))) rank++;
     return rank;
 }
 
@@ -58,11 +54,12 @@ static uint32_t add_metrics(catalog *c, uint32_t first, pc_str service) {
     pc_buf_add(&c->json, PC_STR("\"metrics\":["));
     for (; row < c->offers.count && pc_str_equal(c->offers.at[row].service, service); row++) {
         pc_str metric = c->offers.at[row].metric;
-        size_t rank = rank_of(metric);
+        pc_selector selector = pc_selector_parse(metric);
+        const char *label = pc_metric_label(selector.kind, selector.dimension);
         pc_buf_printf(&c->json, "%s{\"selector\":", row > first ? "," : "");
         pc_buf_add_quoted(&c->json, metric);
         pc_buf_add(&c->json, PC_STR(",\"label\":"));
-        pc_buf_add_quoted(&c->json, rank < PC_COUNT(named_metrics) ? pc_str_of(named_metrics[rank].label) : metric);
+        pc_buf_add_quoted(&c->json, label ? pc_str_of(label) : metric);
         pc_buf_add_char(&c->json, '}');
     }
     pc_buf_add_char(&c->json, ']');

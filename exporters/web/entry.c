@@ -29,12 +29,8 @@ static pc_str take_field(pc_str *rest) {
 }
 
 pc_str pc_web_service_of(const pc_resource *resource) {
-    const pc_str keys[] = {PC_STR("service.name"), PC_STR("process.executable.name")};
-    for (size_t i = 0; i < PC_COUNT(keys); i++) {
-        const pc_value *name = pc_pairs_find(resource->attributes, keys[i]);
-        if (name && name->type == PC_VALUE_STRING && name->text.size) return name->text;
-    }
-    return PC_STR("unknown_service");
+    pc_str name = pc_resource_service(resource);
+    return name.size ? name : PC_STR("unknown_service");
 }
 
 static void add_literal(pc_buf *listing, const pc_batch *batch, const pc_profile *profile) {

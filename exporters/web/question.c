@@ -46,6 +46,10 @@ static bool read_duration(word value, uint64_t *out_ms) {
     return *out_ms > 0;
 }
 
+static bool is_number(word value) {
+    return *value.text && value.text[strspn(value.text, "0123456789.")] == '\0';
+}
+
 static pc_status read_value(pc_web_question *question, const char *name, pc_str value, pc_error *err) {
     if (strcmp(name, "format") == 0) return read_format(value, &question->format, err);
     if (strcmp(name, "service") == 0) question->service = value;
@@ -53,7 +57,7 @@ static pc_status read_value(pc_web_question *question, const char *name, pc_str 
     if (strcmp(name, "last") == 0 && !read_duration(word_of(value, ""), &question->last_ms))
         return pc_fail(err, PC_INVALID, "last must be a duration above 0, such as 90s or 5m");
     if (strcmp(name, "seconds") == 0 &&
-        !(isdigit((unsigned char)value.at[value.size - 1]) && read_duration(word_of(value, "s"), &question->last_ms)))
+        !(is_number(word_of(value, "")) && read_duration(word_of(value, "s"), &question->last_ms)))
         return pc_fail(err, PC_INVALID, "seconds must be a number above 0");
     return PC_OK;
 }

@@ -1,5 +1,8 @@
 #include "exporters/web/routes.h"
 
+#include <arpa/inet.h>
+#include <stdio.h>
+
 #include "exporters/web/reply.h"
 #include "formats/page.h"
 
@@ -20,28 +23,28 @@ static void ask(pc_web_lane *lane, pc_http_request *request, const pc_format *fo
 }
 
 /* Its parameters are the page's own business. */
-static void serve_page(pc_web_lanes *lanes, pc_http_request *request) {
-    (void)lanes;
+static void serve_page(pc_web_site *site, pc_http_request *request) {
+    (void)site;
     pc_web_reply(request,
                  (pc_http_response){.status = 200, .content_type = "text/html; charset=utf-8", .body = pc_live_page});
 }
 
-static void serve_catalog(pc_web_lanes *lanes, pc_http_request *request) {
-    ask(&lanes->catalog, request, &catalog_format, PC_NAMES("last"), false);
+static void serve_catalog(pc_web_site *site, pc_http_request *request) {
+    ask(&site->catalog, request, &catalog_format, PC_NAMES("last"), false);
 }
 
-static void serve_calls(pc_web_lanes *lanes, pc_http_request *request) {
-    ask(&lanes->profiles, request, &calls_format, PC_NAMES("metric", "service", "last"), false);
+static void serve_calls(pc_web_site *site, pc_http_request *request) {
+    ask(&site->profiles, request, &calls_format, PC_NAMES("metric", "service", "last"), false);
 }
 
-static void serve_profile(pc_web_lanes *lanes, pc_http_request *request) {
-    ask(&lanes->profiles, request, pc_format_named("pprof"), PC_NAMES("format", "metric", "service", "last", "seconds"),
+static void serve_profile(pc_web_site *site, pc_http_request *request) {
+    ask(&site->profiles, request, pc_format_named("pprof"), PC_NAMES("format", "metric", "service", "last", "seconds"),
         true);
 }
 
 static const struct route {
     const char *path;
-    void (*serve)(pc_web_lanes *lanes, pc_http_request *request);
+    void (*serve)(pc_web_site *site, pc_http_request *request);
 } routes[] = {{"/", serve_page}, {"/catalog", serve_catalog}, {"/calls", serve_calls}, {"/profile", serve_profile}};
 
 static const struct route *route_of(const pc_http_request *request) {
@@ -50,26 +53,39 @@ static const struct route *route_of(const pc_http_request *request) {
     return NULL;
 }
 
-static void admit(void *lanes, pc_http_request *request) {
-    (void)lanes;
+/* A foreign page can have its own domain resolve to this machine, and then read from a listener on localhost. It cannot
+ * do that with an address, or with a name that has no dot. */
+static bool is_allowed_host(const pc_web_site *site, pc_str header) {
+    pc_str host = pc_str_cut(&header, ':');
+    char text[INET_ADDRSTRLEN + 1];
+    snprintf(text, sizeof text, "%.*s", PC_STR_ARG(host));
+    PC_EACH (pattern, site->allowed_hosts)
+        if (pc_str_fits_wildcard(host, pc_str_of(*pattern))) return true;
+    return !site->checks_host || !pc_str_fits_wildcard(host, PC_STR("*.*")) ||
+           pc_str_fits_wildcard(host, PC_STR("*.localhost")) || inet_pton(AF_INET, text, &(struct in_addr){0}) == 1;
+}
+
+static void admit(void *site, pc_http_request *request) {
     const char *method = pc_http_method(request);
-    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+    if (!is_allowed_host(site, pc_str_of(pc_http_header(request, "Host"))))
+        pc_web_refuse(request, 403, "this host name is not among the web exporter's allowed_hosts");
+    else if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         pc_web_refuse(request, 405, "only GET and HEAD are served here; profiles go to the port of a receiver");
     else if (!route_of(request))
         pc_web_refuse(request, 404, "no such page; there are /, /catalog, /calls and /profile");
 }
 
-static void refuse(void *lanes, pc_http_request *request, pc_status status, const pc_error *why) {
-    (void)lanes;
+static void refuse(void *site, pc_http_request *request, pc_status status, const pc_error *why) {
+    (void)site;
     pc_web_refuse(request, status == PC_NOMEM ? 503 : 400,
                   status == PC_TOO_LARGE ? "a request here has no body" : why->text);
 }
 
-static void serve(void *lanes, pc_http_request *request, pc_blob *body) {
+static void serve(void *site, pc_http_request *request, pc_blob *body) {
     pc_blob_release(&body);
-    route_of(request)->serve(lanes, request);
+    route_of(request)->serve(site, request);
 }
 
-pc_http_handler pc_web_routes(pc_web_lanes *lanes) {
-    return (pc_http_handler){.context = lanes, .admit = admit, .refuse = refuse, .serve = serve};
+pc_http_handler pc_web_routes(pc_web_site *site) {
+    return (pc_http_handler){.context = site, .admit = admit, .refuse = refuse, .serve = serve};
 }

@@ -3,10 +3,11 @@
 
 #include "exporters/web/lane.h"
 
-/* Two, so that polling never waits for a merge. */
 typedef struct {
-    pc_web_lane catalog, profiles;
-} pc_web_lanes;
+    pc_web_lane catalog, profiles; /* two, so that polling never waits for a merge */
+    bool checks_host;
+    pc_texts allowed_hosts;
+} pc_web_site;
 
-/* The lanes outlive the server. */
-pc_http_handler pc_web_routes(pc_web_lanes *lanes);
+/* The site outlives the server. */
+pc_http_handler pc_web_routes(pc_web_site *site);

@@ -14,12 +14,13 @@ typedef struct {
     const char *endpoint;
     pc_duration retention;
     uint32_t max_mib;
+    pc_texts allowed_hosts;
     pc_http_server_config server;
 } web_config;
 
 typedef struct {
     pc_web_store store;
-    pc_web_lanes lanes;
+    pc_web_site site;
     pc_http_server *server;
     pc_log_limit reduction_log, drop_log;
     _Atomic uint64_t dropped_requests, dropped_samples;
@@ -32,6 +33,7 @@ static const pc_option options[] = {
      .doc = "How long a request stays after it arrives."},
     {PC_FIELD(web_config, max_mib), .preset = "64", .min = "1",
      .doc = "Beyond this, the oldest go early. Never more than an eighth of the memory budget for requests."},
+    {PC_LIST(web_config, allowed_hosts), .doc = "The domain names that it may be [reached by](web.md#settings)."},
     {PC_INLINE(web_config, server, pc_http_server_schema)},
     {0},
 };
@@ -39,13 +41,17 @@ static const pc_option options[] = {
 static pc_status start(pc_stage *stage, pc_error *err) {
     const web_config *config = stage->config;
     web_state *web = stage->state;
-    web->lanes.catalog = (pc_web_lane){.owner = stage->id, .store = &web->store, .write = pc_web_catalog_write};
-    web->lanes.profiles = (pc_web_lane){.owner = stage->id, .store = &web->store, .write = pc_web_profiles_write};
+    pc_str host = {0};
+    pc_endpoint_split(pc_str_of(config->endpoint), &host, &(unsigned){0});
+    web->site.checks_host = config->allowed_hosts.count || pc_host_is_loopback(host);
+    web->site.allowed_hosts = config->allowed_hosts;
+    web->site.catalog = (pc_web_lane){.owner = stage->id, .store = &web->store, .write = pc_web_catalog_write};
+    web->site.profiles = (pc_web_lane){.owner = stage->id, .store = &web->store, .write = pc_web_profiles_write};
     PC_TRY(pc_web_store_open(&web->store, stage->loop, pc_duration_ms(config->retention), err));
-    PC_TRY(pc_web_lane_open(&web->lanes.catalog, stage->loop, err));
-    PC_TRY(pc_web_lane_open(&web->lanes.profiles, stage->loop, err));
-    return pc_http_server_start(stage->loop, config->endpoint, &config->server, pc_web_routes(&web->lanes),
-                                &web->server, err);
+    PC_TRY(pc_web_lane_open(&web->site.catalog, stage->loop, err));
+    PC_TRY(pc_web_lane_open(&web->site.profiles, stage->loop, err));
+    return pc_http_server_start(stage->loop, config->endpoint, &config->server, pc_web_routes(&web->site), &web->server,
+                                err);
 }
 
 /* With the host as it was given, and the port as it was bound. */
@@ -62,8 +68,8 @@ static void ready(pc_stage *stage) {
     web_state *web = stage->state;
     size_t intake_bytes = pc_memory_intake_limit(), wanted_bytes = config->max_mib * PC_MIB;
     web->store.max_bytes = PC_MIN(wanted_bytes, intake_bytes / STORE_SHARE);
-    web->lanes.catalog.ration_bytes = intake_bytes / CATALOG_SHARE;
-    web->lanes.profiles.ration_bytes = intake_bytes / PROFILES_SHARE;
+    web->site.catalog.ration_bytes = intake_bytes / CATALOG_SHARE;
+    web->site.profiles.ration_bytes = intake_bytes / PROFILES_SHARE;
     if (web->store.max_bytes < wanted_bytes)
         pc_log(PC_LOG_WARN, stage->id, "max_mib is held to %zu bytes, an eighth of the memory budget for requests",
                web->store.max_bytes);
@@ -72,8 +78,8 @@ static void ready(pc_stage *stage) {
 
 static bool drain(pc_stage *stage) {
     web_state *web = stage->state;
-    bool catalog_is_done = pc_web_lane_drain(&web->lanes.catalog);
-    bool profiles_are_done = pc_web_lane_drain(&web->lanes.profiles);
+    bool catalog_is_done = pc_web_lane_drain(&web->site.catalog);
+    bool profiles_are_done = pc_web_lane_drain(&web->site.profiles);
     bool server_is_done = !web->server || pc_http_server_drain(web->server);
     return catalog_is_done && profiles_are_done && server_is_done;
 }
@@ -85,8 +91,8 @@ static void stop(pc_stage *stage) {
         pc_log(PC_LOG_WARN, stage->id, "Dropped in all: %" PRIu64 " samples in %" PRIu64 " requests",
                web->dropped_samples, web->dropped_requests);
     pc_http_server_close(&web->server);
-    pc_web_lane_close(&web->lanes.catalog);
-    pc_web_lane_close(&web->lanes.profiles);
+    pc_web_lane_close(&web->site.catalog);
+    pc_web_lane_close(&web->site.profiles);
     pc_web_store_close(&web->store);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/digits.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "formats/collapsed/syntax.h"
@@ -22,16 +23,13 @@ typedef struct {
 } writing;
 
 static pc_status sum_stacks(writing *w, const pc_quantity *quantity, pc_error *err) {
-    const pc_batch *batch = w->batch;
-    if (!PC_TABLE_APPEND(&w->lines, NULL, batch->stacks.count)) return pc_fail_nomem(err);
-    for (uint32_t i = 0; i < batch->profiles.count; i++) {
-        PC_EACH (sample, batch->profiles.at[i].samples) {
-            int64_t value = pc_multiply_saturating(pc_sample_total(batch, sample), quantity->factors[i]);
-            line *sum = &w->lines.writable[sample->stack];
-            *sum = (line){sample->stack, pc_add_saturating(sum->total, value)};
-        }
-    }
-    return PC_OK;
+    int64_t *totals;
+    PC_TRY(pc_quantity_by_stack(quantity, w->batch, &totals, err));
+    bool has_room = PC_TABLE_RESERVE(&w->lines, w->batch->stacks.count);
+    for (uint32_t i = 0; has_room && i < w->batch->stacks.count; i++)
+        w->lines.writable[w->lines.count++] = (line){i, totals[i]};
+    pc_free(totals);
+    return has_room ? PC_OK : pc_fail_nomem(err);
 }
 
 /* The size of what `name` starts with, if a reader would take it for a line end or a comment, or trim it; else 0. */

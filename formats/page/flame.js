@@ -34,7 +34,6 @@ export class FlameView {
       this.#scrolled = this.#fromRootEdge(this.#scroller.scrollTop);
       drawSoon();
     });
-    this.#scroller.addEventListener("keydown", (event) => this.#steer(event));
     this.#canvas.addEventListener("mousemove", (event) => this.#hover(event));
     this.#canvas.addEventListener("mouseleave", () => this.#hover());
     this.#canvas.addEventListener("click", (event) => this.#zoom(this.#boxAt(event)?.call));
@@ -56,9 +55,21 @@ export class FlameView {
   /** @param {number} step */
   goToMatch(step) {
     if (!this.#scene) return;
-    const matches = this.#scene.search.outermostIn(this.#scene.root).sort(heaviestFirst);
+    const matches = this.#scene.search.outermostIn(this.#scene.root);
     const current = matches.findIndex((match) => match === this.focus);
     this.#zoom(matches.at(current < 0 && step < 0 ? -1 : (current + step) % matches.length));
+  }
+
+  /** @param {KeyboardEvent} event */
+  press({ key }) {
+    if (!this.focus || !key.startsWith("Arrow")) return false;
+    const { parent, children } = this.focus;
+    const siblings = parent?.children ?? [];
+    if (key === "ArrowLeft") this.#zoom(siblings[siblings.indexOf(this.focus) - 1]);
+    else if (key === "ArrowRight") this.#zoom(siblings[siblings.indexOf(this.focus) + 1]);
+    else if ((key === "ArrowDown") === this.#hangsDown) this.#zoom([...children].sort(heaviestFirst)[0]);
+    else this.#zoom(parent ?? undefined);
+    return true;
   }
 
   get #hangsDown() {
@@ -84,19 +95,6 @@ export class FlameView {
     this.#hover();
     this.#layOut();
     this.#onZoom();
-  }
-
-  /** @param {KeyboardEvent} event */
-  #steer(event) {
-    if (!this.focus || !event.key.startsWith("Arrow") || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    const siblings = this.focus.parent?.children ?? [];
-    const place = siblings.indexOf(this.focus);
-    if (event.key === "ArrowLeft") this.#zoom(siblings[place - 1]);
-    else if (event.key === "ArrowRight") this.#zoom(siblings[place + 1]);
-    else if ((event.key === "ArrowDown") === this.#hangsDown)
-      this.#zoom([...this.focus.children].sort(heaviestFirst)[0]);
-    else this.#zoom(this.focus.parent ?? undefined);
   }
 
   #layOut() {

@@ -9,6 +9,7 @@ import { Call, callersOf, sumUp } from "./calls.js";
  * @property {number} scale From the unit to nanoseconds or bytes.
  * @property {number} decimals The values of calls are ten to this power too large.
  * @property {`${number}`} total In digits, as it may be too large for a number to be exact.
+ * @property {string} omission A sentence on what is left out, or empty.
  * @property {string} service Empty unless there is just one.
  * @property {string} time Empty if unknown.
  * @property {string[]} types Of frames.
@@ -23,7 +24,7 @@ const LADDERS = {
 };
 
 const exactFormat = new Intl.NumberFormat("en-US", { maximumFractionDigits: 20 });
-const roundFormat = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+const roundFormat = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
 export class Profile {
   /** @type {Call | undefined} */
@@ -57,7 +58,7 @@ export class Profile {
     let size = value * scale;
     let rung = 0;
     for (; rung < units.length - 1 && Math.abs(size) >= step; rung++) size /= step;
-    return `${roundFormat.format(size)} ${units[rung]}`;
+    return `${(rung ? roundFormat : exactFormat).format(size)} ${units[rung]}`;
   }
 
   /** Such as "9,680,000,000 nanoseconds". */

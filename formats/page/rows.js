@@ -52,7 +52,6 @@ export class Rows {
     const drawSoon = oncePerFrame(() => this.#draw());
     new ResizeObserver(drawSoon).observe(scroller);
     scroller.addEventListener("scroll", drawSoon);
-    scroller.addEventListener("keydown", (event) => this.#steer(event));
   }
 
   /** @param {Call[]} calls */
@@ -89,13 +88,13 @@ export class Rows {
   }
 
   /** @param {KeyboardEvent} event */
-  #steer(event) {
-    if (event.target !== this.#scroller) return;
-    if (event.key === "ArrowDown" || event.key === "ArrowUp")
-      this.advance(event.key === "ArrowUp" ? -1 : 1, () => true);
-    else if (this.#current && (event.key === "Enter" || event.key === " ")) this.#onChoose(this.#current, event);
-    else return;
-    event.preventDefault();
+  press(event) {
+    const { key, target } = event;
+    const chooses = (key === "Enter" || key === " ") && target === this.#scroller;
+    if (key === "ArrowDown" || key === "ArrowUp") this.advance(key === "ArrowUp" ? -1 : 1, () => true);
+    else if (chooses && this.#current) this.#onChoose(this.#current, event);
+    else return false;
+    return true;
   }
 
   #draw() {

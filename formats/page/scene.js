@@ -14,6 +14,7 @@
  * @typedef {object} View
  * @property {(scene: Scene) => void} show Keeps the user's place, as far as the new scene has it.
  * @property {() => void} reset
+ * @property {(event: KeyboardEvent) => boolean} press Says whether the key meant something to it.
  * @property {import("./calls.js").Call | undefined} [focus] What it is zoomed to, if it can zoom.
  * @property {(step: number) => void} [goToMatch] To the next, or with -1 to the one before.
  */

@@ -1,5 +1,5 @@
 // Which names a search matches.
-import { walk } from "./calls.js";
+import { heaviestFirst, walk } from "./calls.js";
 
 /** @typedef {import("./calls.js").Call} Call */
 
@@ -37,7 +37,7 @@ export class Search {
   }
 
   /**
-   * The matches at or below a call that are not inside another, so that their weights add up.
+   * The matches at or below a call that are not inside another, so that their weights add up. Heaviest first.
    * @param {Call} start
    */
   outermostIn(start) {
@@ -49,6 +49,6 @@ export class Search {
       found.push(call);
       return [];
     });
-    return found;
+    return found.sort(heaviestFirst);
   }
 }

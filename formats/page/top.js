@@ -34,6 +34,11 @@ export class TopView {
     this.#list();
   }
 
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    return this.#rows.press(event);
+  }
+
   reset() {
     this.#sortBy(this.#bySelf);
   }

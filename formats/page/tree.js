@@ -37,6 +37,11 @@ export class TreeView {
     if (isNewSearch) this.#rows.goTo(this.#rows.calls.findIndex((call) => scene.search.matches(call)));
   }
 
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    return this.#rows.press(event);
+  }
+
   reset() {
     this.#open = new Set(this.#scene && [this.#scene.root]);
     this.#list();

@@ -21,6 +21,20 @@ const SHORTCUTS = new Map([
   ["?", "help-button"],
 ]);
 
+/**
+ * What a search has found: its share of the focus or, if that is a match itself, which one it is.
+ * @param {Scene} scene
+ * @param {import("./calls.js").Call} focus
+ */
+function verdictOf({ profile, root, search }, focus) {
+  const all = search.matches(focus) ? search.outermostIn(root) : [];
+  if (all.includes(focus)) return `Match ${all.indexOf(focus) + 1} of ${all.length}`;
+  const weight = search.outermostIn(focus).reduce((sum, match) => sum + match.weight, 0);
+  return (
+    (weight ? `${profile.share(weight, focus.weight)} matched` : "No match") + (search.isLiteral ? " as text" : "")
+  );
+}
+
 export class Viewer {
   #frame = byId("viewer", HTMLElement);
   #field = byId("search", HTMLInputElement);
@@ -73,6 +87,8 @@ export class Viewer {
     const details = [data.dimension !== "other" && profile.exactTotal, data.service, data.time];
     byId("details", HTMLElement).textContent = details.filter(Boolean).join("  ·  ");
     byId("nothing", HTMLElement).hidden = profile.root.weight > 0;
+    byId("omission", HTMLElement).textContent = data.omission;
+    byId("omission", HTMLElement).hidden = !data.omission;
     this.#update();
   }
 
@@ -120,6 +136,8 @@ export class Viewer {
       this.#field.blur();
     } else if (key === "Enter" && target === this.#field) {
       this.#view.goToMatch?.(shiftKey ? -1 : 1);
+    } else if (!isTyping && !isChord && this.#view.press(event)) {
+      byId(this.#viewName, HTMLElement).focus({ preventScroll: true });
     } else if (button && !isChord && !isTyping && byId(button, HTMLElement).offsetParent) {
       byId(button, HTMLElement).click();
     } else {
@@ -149,8 +167,6 @@ export class Viewer {
     const zoom = focus === root ? [] : [element("span", "name", focus.name), element("b", "number", figures)];
     byId("focus", HTMLElement).replaceChildren(...zoom);
 
-    const weight = search.outermostIn(focus).reduce((sum, match) => sum + match.weight, 0);
-    const verdict = weight ? `${profile.share(weight, focus.weight)} matched` : "No match";
-    byId("matched", HTMLElement).textContent = search.isActive ? verdict + (search.isLiteral ? " as text" : "") : "";
+    byId("matched", HTMLElement).textContent = search.isActive ? verdictOf(this.#scene, focus) : "";
   }
 }

@@ -148,9 +148,11 @@ def test_files_of_different_scales_add_up(save, flags):
     assert succeed("convert", *inputs, "-o", "-", *flags) == b"a 1.251\nb 1\n"
 
 
-def test_scales_too_far_apart_are_an_error(save):
+def test_scales_too_far_apart_are_not_added(save):
     inputs = save("a", b"a 1e18\n"), save("b", b"a 0.01\n")
-    assert "with 2 decimals the values add up to more than 64 bits hold" in fail("convert", *inputs, "-o", "-")
+    result = command("convert", *inputs, "-o", "-")
+    assert result.stdout == b"a 1000000000000000000\n"
+    assert "leaves out samples/count_1e-2" in result.stderr
 
 
 @pytest.mark.parametrize(

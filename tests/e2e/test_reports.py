@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import otlp
-from commands import succeed
+from commands import command, fail, inspect, succeed
 from otlp import Line, Location, Mapping, Profile, Sample
 from reports import Html, calls, page_data, page_stacks, text_functions, text_heading, text_stacks
 
@@ -103,7 +103,7 @@ def test_a_service_is_named_only_if_it_is_the_only_one():
 
 
 def test_losses_rank_by_their_size():
-    text = report(otlp.build({"a": 2, "b": -5, "c": -(2**63), "d": 2**63 - 1}), "text")
+    text = report(otlp.build({"a": 2, "b": -5, "c": -(2**63), "d": 2**63 - 1}), "text", "--metric", "samples")
     assert [name for name, _ in text_functions(text)] == ["c", "d", "b", "a"]
 
 
@@ -117,9 +117,9 @@ def test_fractional_counts_show_their_decimals():
 
 def test_markup_in_names_stays_text():
     request = otlp.data("cases/markup.otlp")
-    assert dict(text_stacks(report(request, "text"))) == MARKUP_STACKS
+    assert dict(text_stacks(report(request, "text", "--metric", "samples"))) == MARKUP_STACKS
     for page in PAGES:
-        html = report(request, page)
+        html = report(request, page, "--metric", "samples")
         assert page_stacks(page_data(html)) == MARKUP_STACKS
         assert [tag for tag, _, _ in Html(html).elements].count("script") == 2
 
@@ -173,10 +173,84 @@ def test_frames_get_their_types_from_attributes_or_else_from_names():
 def test_a_call_has_the_type_of_most_of_its_value():
     modes = [("interpreted", 2), ("c1", 6), ("", 3)]
     samples = [Sample([located(runtime="jvm", mode=mode)], [value]) for mode, value in modes]
-    assert calls(page_data(report(otlp.build(Profile(samples)), "tree")))[1:] == [(("f",), "c1", 11)]
+    assert calls(page_data(report(otlp.build(Profile(samples, period=1)), "tree")))[1:] == [(("f",), "c1", 11)]
 
 
 def test_a_long_time_is_given_by_its_two_ends():
     first = Profile({"main": 1})
     text = report(otlp.build(first, first._replace(time=first.time + 3600 * 10**9)), "text")
     assert text_heading(text)["Time"] == "2026-12-23 04:26:40 UTC to 2026-12-23 05:26:41 UTC"
+
+
+CPU = Profile({"spin": 3})
+ALLOCATIONS = Profile(
+    {"grow": 64},
+    "alloc_space/bytes",
+    "space/bytes",
+    scope_attributes={"pprof.scope.default_sample_type": "alloc_space"},
+)
+
+
+@pytest.mark.parametrize(
+    ("profiles", "quantity"),
+    [
+        ([CPU], "CPU time"),
+        ([CPU, ALLOCATIONS], "CPU time"),
+        ([ALLOCATIONS, CPU], "Allocated memory"),
+        ([Profile({"wait": 1}, "delay/nanoseconds"), ALLOCATIONS], "Allocated memory"),
+        ([Profile({"spin": 3}, period_type="/", period=0)], "samples"),
+    ],
+)
+def test_the_default_quantity(profiles, quantity):
+    assert text_heading(report(otlp.build(*profiles), "text"))["Quantity"] == quantity
+
+
+@pytest.mark.parametrize(("clock", "flags"), [("cpu", []), ("cpu", ["--metric", "cpu"]), ("wall", [])])
+def test_counts_of_different_periods_are_shown_as_time(clock, flags):
+    slow = Profile({"slow": 10}, period_type=f"{clock}/milliseconds", period=100)
+    request = otlp.build(slow, slow._replace(samples={"fast": 100}, period=1))
+    assert report(request, "collapsed", *flags) == b"fast 100000000\nslow 1000000000\n"
+    assert report(request, "collapsed", "--metric", "samples/count") == b"fast 100\nslow 10\n"
+    assert report(otlp.build(slow), "collapsed", *flags) == b"slow 10\n"
+
+
+def test_a_quantity_is_named_after_what_it_shows_and_its_page_says_what_is_left_out():
+    counted = Profile({"a": 2}, "inuse_objects/count", "/", resource={"service.name": "old"})
+    request = otlp.build(counted, Profile({"a": 64}, "inuse_space/bytes", "/"))
+    result = command("convert", "-", "-o", "-", "--to", "tree", "--metric", "heap", stdin=request)
+    data = page_data(result.stdout)
+    assert (data["quantity"], data["total"], data["unit"]) == ("inuse_space", "64", "bytes")
+    assert "leaves out inuse_objects/count" in data["omission"]
+    assert data["omission"] in result.stderr
+
+
+def test_the_types_of_dotnet_have_kinds():
+    request = otlp.build(Profile({"a": 1}, "alloc_size/bytes"), Profile({"a": 1}, "lock_time/nanoseconds"))
+    assert inspect(request)["kinds"] == {"alloc_size/bytes": ["heap_alloc"], "lock_time/nanoseconds": ["contention"]}
+
+
+def test_a_metric_that_matches_nothing_gets_the_choices():
+    complaint = fail("convert", "-", "-o", "-", "--metric", "cpu-time", stdin=otlp.build(CPU, ALLOCATIONS, CPU))
+    assert "choose from samples/count, alloc_space/bytes, or a kind" in complaint
+
+
+def test_a_service_name_is_given_only_to_what_has_none():
+    request = otlp.build(Profile({"a": 1}, resource={"host.name": "x"}), CPU)
+    named = otlp.read(report(request, "otlp", "--service", "bank"))
+    assert [each.resource for each in named] == [{"service.name": "bank", "host.name": "x"}, {"service.name": "shop"}]
+    assert text_heading(report(b"a 1\n", "text", "--service", "bank"))["Service"] == "bank"
+    assert "--service must be UTF-8" in fail("convert", "-", "-o", "-", "--service", "caf\udce9")
+
+
+def test_a_tree_beyond_its_share_of_memory_keeps_the_heavy_stacks_and_every_self_value(pipeline, tmp_path):
+    inlined = Location([Line(f"f{number}") for number in range(1000)])
+    light = [Sample(["light", *[inlined] * 1000, f"leaf{number}"], [1]) for number in range(2)]
+    exporters = {"file": {"path": str(tmp_path / "report.txt"), "format": "text"}}
+    daemon = pipeline(exporters, "memory_limiter: {check_interval: 1s, limit_mib: 40}")
+    assert daemon.send(otlp.build(Profile([*light, Sample("main;serve;work", [5])], period=1))).ok
+    daemon.stop()
+    text = (tmp_path / "report.txt").read_bytes()
+    assert text_functions(text) == [("work", 5), ("leaf0", 1), ("leaf1", 1)]
+    heavy, *cut = [stack for stack, _ in text_stacks(text)]
+    assert heavy == "main;serve;work"
+    assert [re.sub(r"f\d+;", "", stack) for stack in cut] == ["light;[shortened];leaf0", "light;[shortened];leaf1"]

@@ -441,3 +441,20 @@ def test_a_port_that_is_taken_is_an_error(web):
     receivers = (f"--set=receivers.otlp.protocols.{name}.endpoint=127.0.0.1:0" for name in ("grpc", "http"))
     result = run(f"--set=exporters.web.endpoint={endpoint}", *receivers)
     assert (result.returncode, f"exporter web: cannot listen on {endpoint}" in result.stderr) == (1, True)
+
+
+def test_a_foreign_domain_that_resolves_to_this_machine_is_refused(web):
+    def status(viewer, host):
+        return viewer.ask("/catalog", headers={"Host": host}).status
+
+    viewer = web()
+    for host in ["localhost:4319", "127.0.0.1", "[::1]:4319", "my.localhost", "profcol"]:
+        assert status(viewer, host) == 200
+    for host in ["rebound.example", "localhost.example:4319", "127.0.0.1.example", "255.255.255.255.example"]:
+        assert status(viewer, host) == 403
+    viewer = web(allowed_hosts=["*.corp.example"])
+    assert (status(viewer, "Profiles.corp.example:443"), status(viewer, "rebound.example")) == (200, 403)
+
+
+def test_seconds_is_a_plain_number(web):
+    assert web().ask("/profile", seconds="1m30").status == 400

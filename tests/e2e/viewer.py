@@ -26,10 +26,10 @@ class Viewer:
             reply = self.daemon.send(request)
             assert reply.ok, reply.message
 
-    def ask(self, path, method="GET", body=None, **parameters):
+    def ask(self, path, method="GET", body=None, headers=(), **parameters):
         connection = http.client.HTTPConnection(*self.address, timeout=PATIENCE)
         try:
-            connection.request(method, f"{path}?{urlencode(parameters)}" if parameters else path, body)
+            connection.request(method, f"{path}?{urlencode(parameters)}" if parameters else path, body, dict(headers))
             response = connection.getresponse()
             return Answer(response.status, dict(response.headers), response.read())
         finally:

@@ -16,19 +16,19 @@ MATCH = (0xD8, 0x1B, 0xB6, 255)
 
 @pytest.fixture
 def show(page, tmp_path):
-    def convert_and_open(request, to="flamegraph", *flags):
-        succeed("convert", "-", "-o", tmp_path / "report.html", "--to", to, *flags, stdin=request)
+    def convert_and_open(request, to="flamegraph", metric="samples"):
+        succeed("convert", "-", "-o", tmp_path / "report.html", "--to", to, "--metric", metric, stdin=request)
         return page.open((tmp_path / "report.html").as_uri())
 
     return convert_and_open
 
 
 def test_the_heading_and_tooltips_give_amounts_and_shares(show):
-    page = show(SHOP, "flamegraph", "--metric", "cpu_time")
-    assert page.text("h1") == "CPU time 1 s"
+    page = show(SHOP, metric="cpu_time")
+    assert page.text("h1") == "CPU time 1.00 s"
     assert page.text("#details").startswith("1,000,000,000 nanoseconds")
     assert page.driver.title.startswith("CPU time")
-    assert page.hover(0.3, 2) == "parse Total 400 ms 40.00% Self 100 ms 10.00% Native, or unknown"
+    assert page.hover(0.3, 2) == "parse Total 400.00 ms 40.00% Self 100.00 ms 10.00% Native, or unknown"
     assert page.hover(0.9, 4) == ""
 
 
@@ -50,7 +50,6 @@ def test_a_click_zooms_and_an_ancestor_or_reset_zooms_out(show):
 
 def test_arrow_keys_move_the_zoom(show):
     page = show(SHOP)
-    page.zoom(0.5, 0)
     for key, focus in [(Keys.UP, "main"), (Keys.UP, "parse"), (Keys.RIGHT, "serve"), (Keys.DOWN, "main")]:
         page.press(key)
         assert page.text("#focus").startswith(focus)
@@ -69,6 +68,7 @@ def test_search_marks_matches_and_counts_nested_ones_once(show):
     assert page.text("#focus") == "scan 30 (30.00%)"
     page.press("n")
     assert page.text("#focus") == "scan 20 (20.00%)"
+    assert page.text("#matched") == "Match 2 of 2"
     page.press(Keys.ESCAPE)
     assert page.text("#matched") == ""
     assert page.colour(0.5, 2) != MATCH
@@ -95,7 +95,7 @@ def test_the_callers_view_hangs_down_from_the_functions_that_ran(show):
 def test_colours_tell_frame_types_apart(show):
     page = show(otlp.build({"java.lang.Thread.run;Thread::run;write;vfs_write_[k]": 1}))
     hues = [360 * colorsys.rgb_to_hls(*page.colour(0.5, level)[:3])[0] for level in (1, 2, 3, 4)]
-    for hue, wanted in zip(hues, (120, 50, 6, 30), strict=True):
+    for hue, wanted in zip(hues, (116, 50, 6, 30), strict=True):
         assert abs((hue - wanted + 180) % 360 - 180) < 10
     assert page.hover(0.5, 4).endswith("Kernel")
     page.press("?")
@@ -130,6 +130,13 @@ def test_the_tree_opens_and_closes(show):
     assert len(page.rows("tree")) == 9
     page.click("#collapse")
     assert page.rows("tree") == closed
+
+
+def test_the_tree_takes_keys_after_a_click_on_a_button(show):
+    page = show(SHOP)
+    page.click("#tree-tab")
+    page.press(Keys.DOWN, Keys.DOWN, Keys.ENTER)
+    assert [row.split()[-1] for row in page.rows("tree")] == ["all", "main", "parse", "serve", "gc"]
 
 
 def test_a_search_opens_the_tree_down_to_its_matches_only(show):

@@ -57,6 +57,16 @@ export class Pickers {
     ]);
   }
 
+  /**
+   * None once the user has chosen a service or a metric.
+   * @param {string | null} metric
+   */
+  servicesWithout(metric) {
+    if (!this.#catalog || this.chosen.has("service") || this.chosen.has("metric")) return [];
+    const lacking = this.#catalog.services.filter(({ metrics }) => !metrics.some((each) => each.selector === metric));
+    return lacking.map(({ name }) => name);
+  }
+
   get #metrics() {
     const service = this.chosen.get("service");
     return (service ? this.#catalog?.services.find(({ name }) => name === service) : this.#catalog)?.metrics ?? [];
