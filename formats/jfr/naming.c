@@ -68,20 +68,19 @@ static void number_recordings(naming *n) {
 static bool needs_mark(const naming *n, uint32_t shown) {
     const pc_jfr_part *part = &n->parts[shown];
     const pc_scope *scope = pc_profile_scope(n->batch, &n->batch->profiles.at[shown]);
-    const pc_value *stated = pc_pairs_find(scope->attributes, PC_STR(PC_KEY_DEFAULT_SAMPLE_TYPE));
-    if (stated && stated->type == PC_VALUE_STRING && pc_str_equal(stated->text, n->columns->at[shown].type))
-        return true;
+    pc_str stated = pc_pairs_text(scope->attributes, PC_STR(PC_KEY_DEFAULT_SAMPLE_TYPE));
+    if (stated.size && pc_str_equal(stated, n->columns->at[shown].type)) return true;
     bool is_cpu = pc_jfr_measures[part->measure].event == PC_JFR_EXECUTION_SAMPLE;
     return !is_cpu && !pc_str_equal(part->own_type.type, n->parts[0].own_type.type);
 }
 
 static pc_status mark_default(naming *n, pc_error *err) {
-    pc_quantity shown; /* that its sum is too large for a report is no matter here */
-    bool is_known = pc_quantity_choose(&shown, n->batch, NULL, err) != PC_NOMEM;
-    for (uint32_t i = 0; is_known && i < n->columns->count; i++)
+    pc_quantity shown;
+    pc_status status = pc_quantity_choose(&shown, n->batch, NULL, err);
+    for (uint32_t i = 0; status == PC_OK && i < n->columns->count; i++)
         n->parts[i].own_type.is_default = shown.factors[i] && needs_mark(n, i);
     pc_quantity_free(&shown);
-    return is_known ? PC_OK : PC_NOMEM;
+    return status;
 }
 
 static pc_status name_all(naming *n, pc_error *err) {

@@ -87,7 +87,7 @@ static bool standard_events_suffice(const pc_jfr_plan *plan, const pc_batch *bat
         is_present[part->measure] = true;
         has_values[part->measure] |= !pc_jfr_is_blank(batch, &batch->profiles.at[i]);
     }
-    if (is_present[PC_JFR_ALLOCATED] && is_present[PC_JFR_MALLOCED]) return false; /* they would be one recording */
+    if (is_present[PC_JFR_ALLOCATED] && is_present[PC_JFR_MALLOCED]) return false; /* they may be one recording */
     return plan->cpu.is_exact && plan->wall.is_exact && memcmp(is_present, has_values, sizeof has_values) == 0;
 }
 

@@ -32,6 +32,7 @@ static pc_jfr_sample_type standard_type(const pc_jfr_series_set *set, pc_jfr_ser
         .period_type = key.measure == PC_JFR_TRIGGER_COUNT ? set->trigger_name : pc_str_of(terms->period_type),
         .period_unit = pc_str_of(terms->period_unit),
         .period = key.period,
+        .recording = key.measure == PC_JFR_MALLOCED, /* it is other memory, and no second view of the Java heap's */
     };
 }
 

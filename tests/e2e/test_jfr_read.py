@@ -358,3 +358,11 @@ def test_mutations_are_read_or_refused():
         else:
             otlp.read(result.stdout)
     assert outcomes[0] and outcomes[1]
+
+
+def test_native_allocations_add_to_the_heaps_in_every_chunk():
+    both = Chunk(async_profiler=True).add("ObjectAllocationInNewTLAB", tlabSize=100).add("Malloc", size=7)
+    native = Chunk(async_profiler=True).add("Malloc", size=1000)
+    recording = bytes(both) + bytes(native)
+    flags = "-o", "-", "--to", "collapsed", "--metric", "allocation_bytes"
+    assert succeed("convert", "-", *flags, stdin=recording) == b"main 1107\n"
