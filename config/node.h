@@ -28,6 +28,7 @@ typedef struct pc_node {
     const char *text;       /* of a scalar; never NULL */
     const char *referenced; /* if the value was one ${...}: the text that it stood for */
     bool secret;            /* with all below it; so is whatever was not understood, which may be a misspelt secret */
+    bool is_default;        /* the user left it out */
     pc_place place;
     struct pc_node *parent, *first, *last, *next;
 } pc_node;

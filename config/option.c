@@ -64,6 +64,7 @@ static pc_status apply_default(pc_reading *reading, const pc_option *option, pc_
     else
         pc_node_append(map, option->key, preset);
     *node = written ? written : preset;
+    (*node)->is_default = true;
     return PC_OK;
 }
 

@@ -142,7 +142,8 @@ static pc_status read_choice(pc_reading *reading, const pc_option *option, pc_no
         return PC_OK;
     }
     pc_names valid = {0};
-    pc_names_add_all(&valid, option->choices);
+    for (const char *const *choice = option->choices; *choice; choice++)
+        if (**choice) pc_names_add(&valid, *choice);
     return pc_reject_name(reading, node, "value", pc_str_of(node->text), &valid);
 }
 

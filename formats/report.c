@@ -91,6 +91,8 @@ static pc_status write_quantity(pc_report *report, const pc_batch *merged, pc_si
     pc_status status = pc_report_quantity(report, &quantity, err);
     if (status == PC_OK) status = report->format->write_quantity(merged, &quantity, sink, err);
     report->omission = quantity.omission;
+    if (status == PC_OK)
+        pc_error_set(&report->shown, "%.*s in %.*s", PC_STR_ARG(quantity.name), PC_STR_ARG(quantity.unit_name));
     pc_quantity_free(&quantity);
     return status;
 }

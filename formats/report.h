@@ -13,6 +13,7 @@ typedef struct {
     PC_TABLE(pc_batch_ref) parts; /* the first is all those merged so far */
     size_t bytes;
     pc_error omission; /* a sentence on what the last writing left out, or "" */
+    pc_error shown;    /* the quantity of the last writing, as in "CPU time in nanoseconds", or "" */
 } pc_report;
 
 /* What such a report needs of a batch. It keeps nothing of the batch alive. */

@@ -1,16 +1,24 @@
 #include "exporters/file/config.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "exporters/file/names.h"
 #include "pipeline/profile_options.h"
 
-enum { USUAL_MEGABYTES = 100, USUAL_REPORTS = 1000 };
+enum { USUAL_MEGABYTES = 100, USUAL_REPORTS = 1000, LEAST_WINDOW_MS = 10 };
 
 /* The Collector has its own name for records of binary OTLP. */
 static const char *name_of(const pc_format *format) {
     return strcmp(format->name, "otlp") == 0 ? "proto" : format->name;
+}
+
+/* The format that a name stands for elsewhere: to the commands, or as an extension. */
+static const pc_format *meant_by(const char *name) {
+    char extension[16];
+    snprintf(extension, sizeof extension, ".%s", name);
+    return pc_format_of_path(pc_str_of(extension));
 }
 
 static pc_status read_format(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
@@ -23,6 +31,9 @@ static pc_status read_format(pc_reading *reading, const pc_option *option, pc_no
         *(const pc_format **)field = format;
         return PC_OK;
     }
+    const pc_format *meant = meant_by(node->text);
+    if (meant)
+        return pc_reject(reading, node, "unknown value \"%s\"; did you mean \"%s\"?", node->text, name_of(meant));
     return pc_reject_name(reading, node, "value", pc_str_of(node->text), &valid);
 }
 
@@ -71,7 +82,8 @@ const pc_option pc_file_options[] = {
     {PC_FIELD(pc_file_config, append), .preset = "false", .doc = "For records: keeps those that are there."},
     {PC_FIELD_AS(pc_file_config, metric, &pc_selector_option), .doc = "For a report: what it shows."},
     {PC_FIELD(pc_file_config, window),
-     .doc = "For a report: the period after which it is [closed](files.md#windows), and a new one begins."},
+     .doc =
+         "For a report: the period after which it is [closed](files.md#windows), and a new one begins. At least 10ms."},
     {PC_FIELD(pc_file_config, flush_interval), .preset = "1s",
      .doc = "How soon new data shows in a report. Records are written before the sender gets its reply."},
     {PC_FIELD(pc_file_config, create_directory), .preset = "false",
@@ -94,6 +106,9 @@ static pc_status check_report(pc_file_config *config, const pc_check *check) {
         return pc_check_fail(check, "rotation", "max_megabytes is for records; a report is closed by `window`");
     if (config->rotation.enabled && !config->window.ns)
         return pc_check_fail(check, "rotation", "for a report it prunes closed windows, so it needs `window`");
+    if (config->window.ns && config->window.ns < LEAST_WINDOW_MS * UINT64_C(1000000))
+        return pc_check_fail(check, "window", "must be at least %dms; give it a unit, as in 60s or 1h",
+                             LEAST_WINDOW_MS);
     if (!config->group_by.max_reports) config->group_by.max_reports = USUAL_REPORTS;
     return PC_OK;
 }
@@ -132,11 +147,23 @@ static pc_status check_grouping(pc_file_config *config, const pc_check *check) {
     return pc_check_fail(check, "path", "%s", err.text);
 }
 
+/* As in the Collector, the extension does not choose the format. */
+static void check_extension(const pc_file_config *config, const pc_check *check) {
+    pc_str path = pc_str_of(config->path);
+    if (pc_path_has_extension(path, ".zst")) path.size -= strlen(".zst");
+    const pc_format *suggested = pc_format_of_path(path);
+    if (suggested && suggested != config->format && pc_check_node(check, "format")->is_default)
+        pc_warn(check->reading, pc_check_node(check, "path"),
+                "this file gets JSON lines, as `format` is not set; its extension suggests `format: %s`",
+                name_of(suggested));
+}
+
 pc_status pc_file_config_check(void *settings, const pc_check *check) {
     pc_file_config *config = settings;
     const pc_node *metric = pc_node_get(check->node, "metric");
     if (metric && metric->type != PC_NODE_NULL) config->selector = &config->metric;
     config->rotation.enabled = pc_node_get(check->node, "rotation") != NULL;
+    check_extension(config, check);
     config->is_report = pc_format_is_report(config->format);
     PC_TRY(config->is_report ? check_report(config, check) : check_records(config, check));
     if (config->compression_params.level && !config->compression)

@@ -9,7 +9,7 @@ typedef struct {
     pc_reports reports;
     pc_schedule schedule;
     size_t writings;
-    pc_log_limit ungrouped_log;
+    bool has_had_ungrouped;
 } file_state;
 
 static bool is_report(const pc_stage *stage) {
@@ -43,6 +43,7 @@ static void stop(pc_stage *stage) {
     file_state *state = stage->state;
     pc_schedule_close(&state->schedule);
     pc_records_free(&state->records);
+    pc_reports_free(&state->reports);
     pc_targets_free(&state->targets);
 }
 
@@ -62,6 +63,13 @@ typedef struct {
     pc_outcome outcome;
 } writing;
 
+static void note_ungrouped(file_state *state, const char *path) {
+    if (state->has_had_ungrouped) return;
+    state->has_had_ungrouped = true;
+    pc_log(PC_LOG_WARN, state->targets.id, "Resources without %s go to %s",
+           state->targets.config->group_by.resource_attribute, path);
+}
+
 static void write_on_disk(pc_job *job) {
     writing *w = PC_CONTAINER_OF(job, writing, job);
     file_state *state = w->stage->state;
@@ -72,8 +80,7 @@ static void write_on_disk(pc_job *job) {
     if (w->outcome.status != PC_OK)
         pc_error_set(&w->outcome.error, "%s: %s", w->stage->id, err.text);
     else if (shares->ungrouped_path)
-        pc_log_limited(&state->ungrouped_log, PC_LOG_WARN, w->stage->id, "Resources without %s go to %s",
-                       state->targets.config->group_by.resource_attribute, shares->ungrouped_path);
+        note_ungrouped(state, shares->ungrouped_path);
 }
 
 static void on_written(pc_job *job) {

@@ -6,6 +6,7 @@
 
 #include "exporters/file/append.h"
 #include "exporters/file/backups.h"
+#include "exporters/file/foreign.h"
 
 enum { MOST_REMEMBERED = 1 << 17 };
 
@@ -63,6 +64,7 @@ static pc_status begin(pc_records *records, pc_target *target, pc_error *err) {
     pc_targets *targets = records->targets;
     uint64_t hash = pc_hash(0, target->path, strlen(target->path));
     if (was_begun(records, hash)) return PC_OK;
+    PC_TRY(pc_target_refuse_foreign(targets, target, err));
     bool has_room = records->begun.count < MOST_REMEMBERED;
     bool keeps = targets->config->append || targets->config->rotation.enabled;
     if (!keeps && !has_room)

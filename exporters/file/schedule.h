@@ -2,12 +2,12 @@
  * Ownership: a zeroed schedule never does anything, and is safe to close. Threads: the loop's. */
 #pragma once
 
-#include "exporters/file/reports.h"
+#include "exporters/file/round.h"
 
 typedef struct {
     const pc_stage *stage;
-    pc_reports *reports;
-    pc_timer *flush_timer, *window_timer;
+    const pc_reports *reports;
+    pc_timer *flush_timer, *retry_timer, *window_timer;
     uint64_t window_end_ms, rest_end_ms;
     bool is_begun, is_running, is_stale, is_window_over, is_failing;
 
@@ -15,7 +15,7 @@ typedef struct {
     pc_job step;
     pc_round round;
     uint64_t busy_ns;
-    bool is_first_step, has_more, has_failed;
+    bool is_first_step;
 } pc_schedule;
 
 pc_status pc_schedule_start(pc_schedule *schedule, const pc_stage *stage, pc_reports *reports, pc_error *err);

@@ -4,7 +4,13 @@
 
 #include "exporters/file/config.h"
 #include "exporters/file/listing.h"
+#include "exporters/file/setback.h"
 #include "formats/report.h"
+
+typedef struct {
+    uint64_t requests;
+    pc_time_range time;
+} pc_tally;
 
 typedef struct pc_target {
     LIST_ENTRY(pc_target) in_bucket;
@@ -16,8 +22,9 @@ typedef struct pc_target {
     const char *name;  /* the end of `path` */
 
     pc_report report;
-    bool is_stale;    /* the file lacks some of the report */
-    bool has_content; /* the file holds some of it */
+    pc_tally added, backlog; /* all that is in the report, and what the file lacks of it */
+    pc_setback setback;
+    bool has_content; /* the file holds some of the report */
     bool is_due;      /* its window is over */
 
     char path[];

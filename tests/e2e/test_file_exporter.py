@@ -83,6 +83,10 @@ def refusal(folder, settings):
     ("settings", "error"),
     [
         ("{path: a, format: flamgraph}", 'did you mean "flamegraph"?'),
+        ("{path: a, format: otlp}", 'did you mean "proto"?'),
+        ("{path: a, format: html}", 'did you mean "flamegraph"?'),
+        ("{path: a, compression: gzip}", "Valid: zstd, none\n"),
+        ("{path: a, format: text, window: 60}", "must be at least 10ms"),
         ("{path: a, window: 1m}", "only a report has a window"),
         ("{path: a, append: true, rotation: }", "always continues the file"),
         ("{path: a, format: text, append: true}", "a report is always written whole"),
@@ -100,6 +104,24 @@ def refusal(folder, settings):
 def test_what_cannot_apply_is_an_error(tmp_path, settings, error):
     assert error in refusal(tmp_path, settings)
     assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "suggested"),
+    [
+        ({"path": "x.html"}, ["flamegraph"]),
+        ({"path": "x.pb.gz", "format": None}, ["pprof"]),
+        ({"path": "x.TXT.zst"}, ["text"]),
+        ({"path": "x.otlp"}, ["proto"]),
+        ({"path": "x.html", "format": "json"}, []),
+        ({"path": "x.jsonl"}, []),
+    ],
+)
+def test_an_extension_does_not_choose_the_format_but_gets_a_warning(pipeline, tmp_path, settings, suggested):
+    daemon = pipeline({"file": settings})
+    assert daemon.send(otlp.build({"main": 1})).ok
+    assert re.findall(r"its extension suggests `format: (\w+)`", daemon.log) == suggested
+    assert "resourceProfiles" in json.loads((tmp_path / settings["path"]).read_text())
 
 
 # Reports
@@ -140,13 +162,19 @@ def test_a_report_is_compressed_as_a_whole(exporter, out):
     assert inspect((out / "report.zst").read_bytes())["totals"] == {"samples/count": 9_680_000_000}
 
 
-def test_data_that_is_too_large_for_a_report_holds_up_no_other(exporter, out):
+@pytest.mark.parametrize("earlier", [[], [3]])
+def test_data_that_is_too_large_for_a_report_holds_up_no_other(exporter, out, earlier):
     daemon = exporter("data.jfr", "jfr", flush_interval=0)
+    empty = (out / "data.jfr").read_bytes()
+    for count in earlier:
+        assert daemon.send(otlp.build({"main": count})).ok
+        wait_until(lambda: (out / "data.jfr").read_bytes() != empty)
     assert daemon.send(otlp.gigabytes_of_frames()).ok
-    daemon.wait_for_log("Dropping data that the report cannot hold")
+    daemon.wait_for_log("Dropping data that the report lacks: 1 request")
     assert daemon.send(otlp.build({"main": 7})).ok
     daemon.stop()
-    assert inspect((out / "data.jfr").read_bytes())["totals"] == {"samples/count": 7}
+    totals = [inspect(path.read_bytes())["totals"] for path in [*backups(out), out / "data.jfr"]]
+    assert totals == [{"samples/count": count} for count in [*earlier, 7]]
 
 
 @pytest.mark.parametrize("window", [0, "1h"])
@@ -156,6 +184,70 @@ def test_a_report_stays_locked_when_it_is_replaced(exporter, out, window):
     wait_until((out / "data").read_text)
     assert "another exporter is writing to data" in refusal(out, "{path: data, format: collapsed}")
     assert (out / "data").read_text() == "main 1\n"
+
+
+def test_each_change_of_quantity_is_logged_once(exporter, out):
+    daemon = exporter("data", "collapsed", flush_interval=0)
+    for i, kind in enumerate(["apples/count", "apples/count", "cpu/nanoseconds", "cpu/nanoseconds"]):
+        assert daemon.send(otlp.build(Profile({f"f{i}": 5}, kind, "/", 0))).ok
+        wait_until(lambda name=f"f{i}": name in (out / "data").read_text())
+    daemon.stop()
+    assert re.findall(r"out/data ((?:now )?shows [^;\t]*)", daemon.log) == [
+        "shows apples in count",
+        "now shows CPU time in nanoseconds",
+    ]
+
+
+def test_what_has_not_changed_is_said_once(pipeline, out):
+    common = {"window": "10ms", "group_by": BY_KEY}
+    daemon = pipeline(
+        {
+            "file/empty": {"path": "out/*.txt", "format": "text", "metric": "wall"} | common,
+            "file/partial": {"path": "out/*.pb.gz", "format": "pprof"} | common,
+        }
+    )
+    for count in range(1, 4):
+        assert daemon.send(otlp.build(*(Profile({"main": 1}, period=period) for period in (10, 20)))).ok
+        wait_until(lambda count=count: len(backups(out, "%none")) == count)
+    daemon.stop()
+    assert [daemon.log.count(text) for text in ("Resources without", "report is empty", "periods")] == [2, 1, 1]
+
+
+def too_much_to_write():
+    """It fits in 30 MiB, but the escapes that a page needs for its name do not."""
+    return otlp.build({"\1" * 3_000_000: 1})
+
+
+@pytest.mark.parametrize("window", [0, "2s"])
+def test_a_report_that_never_fits_in_memory_ends_with_its_last_good_file(pipeline, out, window):
+    settings = {"path": "out/data.html", "format": "flamegraph", "flush_interval": 0, "window": window}
+    daemon = pipeline({"file": settings}, {"memory_limiter": {"limit_mib": 30}})
+
+    def holding(name):
+        return [path for path in files(out) if not path.startswith(".") and name in (out / path).read_text()]
+
+    assert daemon.send(otlp.build({"f_before": 1})).ok
+    wait_until(lambda: "f_before" in (out / "data.html").read_text())
+    assert daemon.send(too_much_to_write()).ok
+    daemon.wait_for_log("Writing the report failed")
+    assert daemon.send(otlp.build({"f_refused": 1})).status == 503
+    daemon.wait_for_log("Dropping data that the report lacks: 1 request with profiles of 20.*memory")
+    wait_until(lambda: daemon.send(otlp.build({"f_after": 1})).ok)
+    daemon.stop()
+    assert daemon.log.count("Writing the report failed") == 1
+    assert [len(holding(name)) for name in ("f_before", "f_refused", "f_after")] == [1, 0, 1]
+    assert holding("f_before") == [backups(out)[0].name] != holding("f_after")
+
+
+def test_a_report_that_fails_at_stop_keeps_its_file(pipeline, out):
+    settings = {"path": "out/data.html", "format": "flamegraph", "flush_interval": 0}
+    daemon = pipeline({"file": settings}, {"memory_limiter": {"limit_mib": 30}})
+    assert daemon.send(otlp.build({"f_before": 1})).ok
+    wait_until(lambda: "f_before" in (out / "data.html").read_text())
+    assert daemon.send(too_much_to_write()).ok
+    daemon.stop()
+    assert "Dropping data that the report lacks: 1 request" in daemon.log
+    assert (files(out), "f_before" in (out / "data.html").read_text()) == (["data.html"], True)
 
 
 # Windows
@@ -175,7 +267,7 @@ def test_each_sample_is_in_exactly_one_window(exporter, out):
 
 
 def test_a_window_without_data_leaves_no_file(exporter, out):
-    daemon = exporter("data.html", "flamegraph", window="5ms", metric="wall")
+    daemon = exporter("data.html", "flamegraph", window="10ms", metric="wall")
     assert daemon.send(otlp.build({"main": 1})).ok
     daemon.wait_for_log("the report is empty")
     daemon.stop()
@@ -408,6 +500,61 @@ def test_a_request_that_one_group_refuses_counts_once_when_it_is_retried(exporte
     daemon.stop()
     assert total(out.glob("*/data"), format) == {"a": 11, "b": 1, "c": 1}
     assert (files(outside), (outside / "data").read_text()) == (["data"], "kept")
+
+
+def test_a_broken_report_refuses_only_the_requests_with_its_group(exporter, out):
+    daemon = exporter("*", "collapsed", group_by=BY_KEY, flush_interval=0)
+    assert daemon.send(grouped(("a", {"a": 1}))).ok
+    wait_until((out / "a").read_text)
+    (out / "a").unlink()
+    (out / "a").mkdir()
+    assert daemon.send(grouped(("a", {"a": 1}))).ok
+    daemon.wait_for_log("Writing the report failed")
+    reply = daemon.send(grouped(("b", {"b": 10}), ("a", {"a": 10})))
+    assert (reply.status, "cannot open out/a" in reply.message) == (503, True)
+    assert daemon.send(grouped(("b", {"b": 1}))).ok
+    wait_until((out / "b").read_text)
+    (out / "a").rmdir()
+    daemon.wait_for_log("out/a is written again")
+    assert daemon.send(grouped(("a", {"a": 1}))).ok
+    daemon.stop()
+    assert total(out.iterdir()) == {"a": 3, "b": 1}
+
+
+@pytest.mark.parametrize(
+    ("format", "settings"),
+    [
+        *((format, {}) for format in ["json", "proto", *REPORTS]),
+        ("json", {"append": True}),
+        ("json", {"rotation": None}),
+        ("json", {"compression": "zstd"}),
+        ("json", {"revision": "1.3"}),
+        ("collapsed", {"compression": "zstd"}),
+        ("collapsed", {"metric": "wall", "compression": "zstd"}),
+        ("pprof", {"metric": "wall"}),
+        ("text", {"window": "1h"}),
+    ],
+)
+def test_a_group_takes_over_an_earlier_runs_file_but_nobody_elses(exporter, out, format, settings):
+    foreign = {"package": b'{"name": 1}\n', "page": b"<!doctype html>\n", "picture": b"\x89PNG\r\n\x1a\n\0\0"}
+    for name, content in foreign.items():
+        (out / name).write_bytes(content)
+    for _ in range(2):
+        daemon = exporter("*", format, group_by=BY_KEY, **settings)
+        assert daemon.send(grouped(("own", {"long" * 50_000: 1}))).ok
+        for name in foreign:
+            reply = daemon.send(grouped((name, {"main": 1})))
+            assert (reply.status, f"out/{name} is not what this exporter writes" in reply.message) == (503, True)
+        daemon.stop()
+    assert {name: (out / name).read_bytes() for name in files(out) if not name.startswith("own")} == foreign
+
+
+@pytest.mark.parametrize("stack", [[], ["{main}"], ['{"a"', "b"], ["#a"], ["a 1"]])
+def test_a_groups_collapsed_file_is_known_again_however_it_starts(exporter, stack):
+    for _ in range(2):
+        daemon = exporter("*", "collapsed", group_by=BY_KEY)
+        assert daemon.send(grouped(("a", [Sample(stack, (7,))]))).ok
+        daemon.stop()
 
 
 def test_a_full_disk_takes_back_the_records_of_every_group(exporter, out):
