@@ -41,7 +41,8 @@ typedef struct {
      * quantity in it, or of all its types, with a sentence on anything that the format has no place for. */
     pc_status (*write)(const pc_record *all, const pc_output_style *style, pc_sink sink, pc_error *err);
     pc_status (*write_quantity)(const pc_batch *merged, const pc_quantity *quantity, pc_sink sink, pc_error *err);
-    pc_status (*write_types)(const pc_batch *merged, pc_sink sink, pc_error *omission, pc_error *err);
+    pc_status (*write_types)(const pc_batch *merged, const pc_selector *selector, pc_sink sink, pc_error *omission,
+                             pc_error *err);
 } pc_format;
 
 static inline bool pc_format_is_report(const pc_format *format) {

@@ -24,7 +24,8 @@ static pc_status fill_head(pc_input *input, pc_error *err) {
 }
 
 static pc_status find_format(pc_input *input, pc_str head, pc_error *err) {
-    input->format = input->options.format ? input->options.format : pc_format_of_content(head);
+    input->format = input->options.format;
+    if (!input->format && !pc_is_go_debug_text(head)) input->format = pc_format_of_content(head);
     if (input->format) return PC_OK;
     const char *mistake = pc_explain_stranger(head);
     if (mistake) return pc_fail(err, PC_INVALID, "%s", mistake);

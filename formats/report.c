@@ -102,7 +102,7 @@ pc_status pc_report_write(void *report, pc_sink sink, pc_error *err) {
     *r->omission.text = '\0';
     PC_TRY(merge_parts(r, err));
     if (r->format->write_quantity) return write_quantity(r, r->parts.at[0], sink, err);
-    return r->format->write_types(r->parts.at[0], sink, &r->omission, err);
+    return r->format->write_types(r->parts.at[0], r->selector, sink, &r->omission, err);
 }
 
 void pc_report_free(pc_report *report) {

@@ -17,6 +17,7 @@
 #define PC_KEY_DOC_URL "pprof.profile.doc_url"
 #define PC_KEY_MAIN_BINARY "profcol.main_binary" /* the file of pprof's first mapping */
 #define PC_KEY_MAIN_BUILD_ID PC_KEY_MAIN_BINARY ".build_id"
+#define PC_KEY_RECORDED "profcol.recorded_ns" /* only in a merge by labels: the sum of durations */
 
 /* On a sample. */
 #define PC_KEY_STACK_ID "profcol.stacktrace_id"

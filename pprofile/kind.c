@@ -100,12 +100,22 @@ bool pc_column_fits(const pc_column *column, pc_str literal) {
            (pc_str_fits_wildcard(column->unit, unit) || pc_str_fits_wildcard(without_decimals(column->unit), unit));
 }
 
+/* A type that only its recording explains may have its kind put before it, as in `wall_samples`. */
+static pc_kind kind_in_name(pc_str type) {
+    for (pc_kind kind = 0; pc_kind_names[kind]; kind++) {
+        pc_str rest = pc_str_without_prefix(type, pc_str_of(pc_kind_names[kind]));
+        bool is_vague = is(rest, "_samples") || is(rest, "_sample") || is(rest, "_time") || is(rest, "_perf_events");
+        if (rest.size < type.size && is_vague) return kind;
+    }
+    return PC_KIND_UNSPECIFIED;
+}
+
 /* perf_events can count any event of the processor; only a unit of time shows that it was the clock. */
 static pc_kind kind_of_type(pc_str type, bool timed) {
     if (is(type, "perf_events")) return timed ? PC_KIND_CPU : PC_KIND_UNSPECIFIED;
     for (size_t i = 0; i < PC_COUNT(known_types); i++)
         if (pc_str_fits_wildcard(type, pc_str_of(known_types[i].type))) return known_types[i].kind;
-    return PC_KIND_UNSPECIFIED;
+    return kind_in_name(type);
 }
 
 /* As a period, `wallclock` is fgprof's wall time. As a sample type it is Parca's off-CPU time, which has no kind. */

@@ -12,7 +12,7 @@
 typedef struct {
     pc_origin origin;
     uint32_t stream;
-    uint32_t series; /* the streams of one instrument that are alike in all else */
+    uint32_t series; /* all that one instrument says of one type */
     uint32_t arrival;
     pc_kind kind;
     pc_sample_source source;
@@ -29,7 +29,8 @@ typedef struct {
     pc_importer *importers;
     pc_origins origins;
     pc_columns columns;
-    pc_tuples streams, series;
+    pc_tuples streams, series, type_lists;
+    pc_indices shapes; /* by recording of the input at hand: a number for its list of types */
     PC_TABLE(member) all;
     PC_TABLE(pc_sample_source) sources;
     pc_indices pooled;
@@ -41,20 +42,36 @@ static pc_profile import_head(const merging *m, pc_sample_source source) {
     return pc_import_profile_head(source.importer, &head);
 }
 
+static pc_status find_shapes(merging *m, pc_importer *importer, pc_error *err) {
+    m->shapes.count = 0;
+    if (!PC_TABLE_APPEND(&m->shapes, NULL, m->columns.count)) return pc_fail_nomem(err);
+    for (uint32_t i = 0; m->grouping == PC_BY_LABELS && i < m->columns.count; i++) {
+        pc_quantity_type type = importer->source->profiles.at[i].sample_type;
+        uint32_t name = pc_import_string(importer, type.type), unit = pc_import_string(importer, type.unit);
+        uint32_t *shape = &m->shapes.writable[m->columns.at[i].recording];
+        *shape = 1 + PC_TUPLE_NUMBER(&m->type_lists, *shape, name, unit);
+    }
+    return m->type_lists.failed ? pc_fail_nomem(err) : PC_OK;
+}
+
 static pc_status enrol(merging *m, pc_importer *importer, const pc_batch *input, pc_error *err) {
     pc_columns_free(&m->columns);
     PC_TRY(pc_columns_classify(&m->columns, input, (pc_kind_rules){0}, err));
     PC_TRY(pc_origins_identify(&m->origins, input, err));
     PC_TRY(pc_importer_start(importer, &m->builder, input, err));
+    PC_TRY(find_shapes(m, importer, err));
     for (uint32_t i = 0; i < input->profiles.count; i++) {
         pc_sample_source source = {importer, &input->profiles.at[i]};
         pc_profile head = import_head(m, source);
         pc_origin origin = m->origins.of_scopes.at[head.scope];
-        uint32_t series = PC_TUPLE_NUMBER(&m->series, origin.instrument, head.sample_type.type, head.sample_type.unit,
-                                          head.period_type.type, head.period_type.unit, head.period,
-                                          head.attributes.start, head.attributes.count);
-        uint32_t stream = PC_TUPLE_NUMBER(&m->streams, origin.scope, series);
-        member joining = {origin, stream, series, m->all.count, m->columns.at[i].kind, source};
+        const pc_column *column = &m->columns.at[i];
+        bool is_undated = m->grouping == PC_BY_LABELS && head.time_ns == 0;
+        uint32_t series =
+            PC_TUPLE_NUMBER(&m->series, origin.instrument, head.sample_type.type, head.sample_type.unit, column->kind);
+        uint32_t stream = PC_TUPLE_NUMBER(&m->streams, origin.scope, series, head.period_type.type,
+                                          head.period_type.unit, head.period, head.attributes.start,
+                                          head.attributes.count, m->shapes.at[column->recording], is_undated);
+        member joining = {origin, stream, series, m->all.count, column->kind, source};
         if (m->series.failed || m->streams.failed || !PC_TABLE_PUSH(&m->all, joining)) return pc_fail_nomem(err);
     }
     return PC_OK;
@@ -144,10 +161,9 @@ static uint64_t span_of(members stream) {
     return span;
 }
 
-static uint64_t sum_of_durations(members stream) {
-    uint64_t sum = 0;
-    while (stream.count) sum = pc_add_saturating_unsigned(sum, span_of(take_run(&stream, same_time)));
-    return sum;
+uint64_t pc_profile_recorded_ns(const pc_batch *batch, const pc_profile *profile) {
+    const pc_value *sum = pc_attributes_find(batch, profile->attributes, PC_STR(PC_KEY_RECORDED));
+    return sum && sum->type == PC_VALUE_INT ? (uint64_t)sum->integer : profile->duration_ns;
 }
 
 static void pool_attributes(merging *m, pc_sample_source source) {
@@ -160,24 +176,26 @@ static void pool_attributes(merging *m, pc_sample_source source) {
     }
 }
 
-static void merge_head_as_pprof(merging *m, members stream, pc_profile *merged) {
+static pc_span attributes_for_pprof(merging *m, members stream) {
+    uint64_t recorded = 0;
     m->pooled.count = 0;
     PC_EACH (each, stream) {
-        pool_attributes(m, each->source);
-        if (merged->time_ns == 0) merged->time_ns = time_of(each);
+        pc_sample_source source = each->source;
+        pool_attributes(m, source);
+        recorded =
+            pc_add_saturating_unsigned(recorded, pc_profile_recorded_ns(source.importer->source, source.profile));
     }
-    merged->attributes = pc_intern_attribute_set(&m->builder, PC_ALL_ROWS(pc_index_list, m->pooled));
-    merged->duration_ns = sum_of_durations(stream);
+    pc_pair sum = {PC_STR(PC_KEY_RECORDED), {.type = PC_VALUE_INT, .integer = (int64_t)recorded}};
+    pc_builder_check(&m->builder, PC_TABLE_PUSH(&m->pooled, pc_intern_pair(&m->builder, sum)));
+    return pc_intern_attribute_set(&m->builder, PC_ALL_ROWS(pc_index_list, m->pooled));
 }
 
 static void add_stream(merging *m, members stream) {
     pc_profile merged = import_head(m, stream.at->source);
     merged.original_format = merged.original_payload = (pc_str){0};
     if (stream.count > 1) memset(merged.id, 0, sizeof merged.id);
-    if (m->grouping == PC_BY_LABELS)
-        merge_head_as_pprof(m, stream, &merged);
-    else
-        merged.duration_ns = span_of(stream);
+    if (m->grouping == PC_BY_LABELS) merged.attributes = attributes_for_pprof(m, stream);
+    merged.duration_ns = span_of(stream);
     m->sources.count = 0;
     PC_EACH (each, stream) pc_builder_check(&m->builder, PC_TABLE_PUSH(&m->sources, each->source));
     merged.samples = pc_import_samples(&m->builder, m->sources.at, m->sources.count, m->grouping);
@@ -217,6 +235,8 @@ pc_status pc_batches_merge(const pc_batch *const *inputs, size_t input_count, pc
     pc_columns_free(&m.columns);
     pc_tuples_free(&m.streams);
     pc_tuples_free(&m.series);
+    pc_tuples_free(&m.type_lists);
+    PC_TABLE_RELEASE(&m.shapes);
     PC_TABLE_RELEASE(&m.pooled);
     PC_TABLE_RELEASE(&m.all);
     PC_TABLE_RELEASE(&m.sources);

@@ -2,11 +2,12 @@
  * and attribute set. Threads: any.
  *
  * The profiles of a stream add up, unless they are snapshots: of `heap` and `threads` the latest counts, and of
- * `peak_heap` the largest. Profiles of equal time are pieces of one snapshot, and add. A snapshot replaces another even
- * if their scopes differ in pprof.scope.* attributes, as those of Go's `heap` and `allocs` files do.
+ * `peak_heap` the largest. Profiles of equal time are pieces of one snapshot, and add. A snapshot replaces another of
+ * its type and instrument (see origin.h), whatever their periods and attributes. A merged profile spans its members.
  *
- * A merged profile spans its members. PC_BY_LABELS instead merges as pprof does: durations add, and profile attributes
- * keep nothing apart. Those that pprof has fields for are pooled, so that a key may repeat, and the others go. */
+ * PC_BY_LABELS serves pprof. Profile attributes keep nothing apart: those that pprof has fields for are pooled, so that
+ * a key may repeat, and the others go. Only recordings of the same types merge, so that their columns stay one
+ * recording; and those without a time only with each other. */
 #pragma once
 
 #include "pprofile/compact.h"
@@ -14,3 +15,6 @@
 /* The result is compact, and keeps nothing of the inputs alive. */
 pc_status pc_batches_merge(const pc_batch *const *inputs, size_t input_count, pc_sample_grouping grouping,
                            pc_batch **out, pc_error *err);
+
+/* For how long samples were taken: after a merge by labels the sum of the members' durations, else its own. */
+uint64_t pc_profile_recorded_ns(const pc_batch *batch, const pc_profile *profile);

@@ -23,8 +23,9 @@ static pc_origin number_scope(pc_origins *origins, uint32_t resource, const pc_s
     uint32_t name = pc_intern_string(&origins->dictionary, scope->name);
     uint32_t version = pc_intern_string(&origins->dictionary, scope->version);
     uint32_t schema = pc_intern_string(&origins->dictionary, scope->schema_url);
-    uint32_t instrument = PC_TUPLE_NUMBER(&origins->instruments, resource, lasting, name, version, schema);
-    return (pc_origin){resource, PC_TUPLE_NUMBER(&origins->scopes, instrument, attributes), instrument};
+    uint32_t instrument = PC_TUPLE_NUMBER(&origins->instruments, resource, lasting, name);
+    uint32_t whole = PC_TUPLE_NUMBER(&origins->scopes, instrument, attributes, version, schema);
+    return (pc_origin){resource, whole, instrument};
 }
 
 pc_status pc_origins_identify(pc_origins *origins, const pc_batch *batch, pc_error *err) {

@@ -8,7 +8,7 @@
 
 typedef struct {
     uint32_t resource, scope; /* scopes of different resources differ */
-    uint32_t instrument;      /* the scope, whatever its pprof.scope.* attributes say of one file's sample types */
+    uint32_t instrument;      /* the scope, whatever its version, its schema and its pprof.scope.* attributes */
 } pc_origin;
 
 typedef struct {

@@ -184,7 +184,9 @@ static void cover_time(writer *w, const pc_profile *profile) {
             pc_time_range_cover(&w->time, &(pc_profile){.time_ns = w->batch->timestamps.at[i]});
 }
 
-pc_status pc_jfr_write(const pc_batch *merged, pc_sink sink, pc_error *omission, pc_error *err) {
+pc_status pc_jfr_write(const pc_batch *merged, const pc_selector *selector, pc_sink sink, pc_error *omission,
+                       pc_error *err) {
+    (void)selector;
     (void)omission;
     writer w = {.batch = merged};
     PC_EACH (profile, merged->profiles) cover_time(&w, profile);

@@ -1,45 +1,48 @@
 #include "formats/pprof/columns.h"
 
+#include "base/number.h"
 #include "base/tuples.h"
 #include "pprofile/keys.h"
-#include "pprofile/selector.h"
 
-#define NONE UINT32_MAX
+#define NONE PC_PPROF_NO_COLUMN
 
 typedef struct {
-    uint32_t profile, name; /* the first that has it; and a number that namesakes share */
-    uint32_t last_scope, place;
+    uint32_t profile; /* the first that has it */
+    uint32_t last_scope;
+    bool is_placed;
 } type;
 
-/* Types are numbered as they first appear, and then get their places in the file. */
+/* Types are numbered as they first appear, which makes them columns, and are then put in order. */
 typedef struct {
     const pc_batch *batch;
-    pc_pprof_layout *layout; /* whose `of_profiles` holds those numbers until the end */
-    pc_tuples identities, names;
+    pc_pprof_layout *layout;
+    pc_tuples identities;
     PC_TABLE(type) types;
-    pc_indices name_uses;
     pc_indices in_scope, as_in_pprof; /* the types of the scope at hand */
-    uint32_t placed, pprofs_own_default;
+    uint32_t pprofs_own_default;
     bool has_stale_order;
 } arranging;
 
 static bool number_types(arranging *a) {
+    pc_pprof_layout *layout = a->layout;
     for (uint32_t i = 0; i < a->batch->profiles.count; i++) {
         pc_quantity_type sampled = a->batch->profiles.at[i].sample_type;
-        uint32_t name = PC_TUPLE_NUMBER(&a->names, sampled.type, sampled.unit);
-        uint32_t number = PC_TUPLE_NUMBER(&a->identities, name, a->layout->kinds.at[i].kind);
-        if (a->names.failed || a->identities.failed || !PC_TABLE_PUSH(&a->layout->of_profiles, number)) return false;
+        const pc_column *own = &layout->kinds.at[i];
+        uint32_t number = PC_TUPLE_NUMBER(&a->identities, sampled.type, sampled.unit, own->kind);
+        if (a->identities.failed || !PC_TABLE_PUSH(&layout->shares, (pc_pprof_share){number, NONE, 0})) return false;
         if (number < a->types.count) continue;
-        if (name == a->name_uses.count && !PC_TABLE_PUSH(&a->name_uses, 0)) return false;
-        if (!PC_TABLE_PUSH(&a->types, (type){i, name, NONE, NONE})) return false;
-        a->name_uses.writable[name]++;
+        if (!PC_TABLE_PUSH(&a->types, (type){i, NONE, false}) ||
+            !PC_TABLE_PUSH(&layout->columns, (pc_pprof_column){own->type, own->unit, own->kind, NONE}))
+            return false;
     }
     return PC_TABLE_RESERVE(&a->in_scope, a->types.count) && PC_TABLE_RESERVE(&a->as_in_pprof, a->types.count) &&
-           PC_TABLE_APPEND(&a->layout->columns, NULL, a->types.count);
+           PC_TABLE_RESERVE(&layout->order, a->types.count);
 }
 
 static void place(arranging *a, uint32_t number) {
-    if (a->types.at[number].place == NONE) a->types.writable[number].place = a->placed++;
+    pc_indices *order = &a->layout->order;
+    if (!a->types.at[number].is_placed) order->writable[order->count++] = number;
+    a->types.writable[number].is_placed = true;
 }
 
 /* An order has the old position of each type. It is stale once a type has been removed, or others have joined. */
@@ -61,7 +64,7 @@ static bool restore_order(arranging *a, const pc_value *order) {
 static void place_ordered_scopes(arranging *a) {
     const pc_batch *batch = a->batch;
     for (uint32_t i = 0; i < batch->profiles.count; i++) {
-        uint32_t scope = batch->profiles.at[i].scope, number = a->layout->of_profiles.at[i];
+        uint32_t scope = batch->profiles.at[i].scope, number = a->layout->shares.at[i].own;
         if (a->types.at[number].last_scope != scope) a->in_scope.writable[a->in_scope.count++] = number;
         a->types.writable[number].last_scope = scope;
         if (i + 1 < batch->profiles.count && batch->profiles.at[i + 1].scope == scope) continue;
@@ -79,7 +82,7 @@ static uint32_t named_default(const arranging *a) {
             name = pc_pairs_find(pc_profile_scope(a->batch, profile)->attributes, PC_STR(PC_KEY_DEFAULT_SAMPLE_TYPE));
         if (name && name->type == PC_VALUE_STRING && name->text.size &&
             pc_str_equal(name->text, a->layout->kinds.at[i].type))
-            return a->layout->of_profiles.at[i];
+            return a->layout->shares.at[i].own;
     }
     return NONE;
 }
@@ -89,8 +92,16 @@ static uint32_t likely_default(const arranging *a) {
     pc_columns *kinds = &a->layout->kinds;
     pc_columns_select_one(kinds, PC_CPU_TIME);
     for (uint32_t i = 0; i < kinds->count; i++)
-        if (kinds->at[i].selected) return a->layout->of_profiles.at[i];
+        if (kinds->at[i].selected) return a->layout->shares.at[i].own;
     return pc_unit_named(kinds->at->unit).dimension == PC_MEASURES_OTHER ? a->types.count - 1 : 0;
+}
+
+static void choose_period(pc_pprof_layout *layout, const pc_batch *batch, const pc_profile *shown) {
+    pc_quantity_type own = layout->period_type = shown->period_type;
+    layout->period = shown->period;
+    PC_EACH (profile, batch->profiles)
+        if (profile->period_type.type == own.type && profile->period_type.unit == own.unit)
+            layout->period = PC_MAX(layout->period, profile->period);
 }
 
 static void arrange(arranging *a) {
@@ -101,33 +112,65 @@ static void arrange(arranging *a) {
     bool was_moved_first = a->has_stale_order && shown == 0;
     for (uint32_t number = was_moved_first; number < a->types.count; number++) place(a, number);
     place(a, 0);
-
-    PC_EACH (each, a->types)
-        layout->columns.writable[each->place] = (pc_pprof_column){each->profile, a->name_uses.at[each->name] > 1};
-    for (uint32_t i = 0; i < layout->of_profiles.count; i++)
-        layout->of_profiles.writable[i] = a->types.at[layout->of_profiles.at[i]].place;
-    layout->shown = a->types.at[shown].place;
-    layout->names_default = named != NONE || layout->shown + 1 < layout->columns.count;
+    layout->shown = shown;
+    layout->is_shown_by_name = named != NONE;
+    choose_period(layout, a->batch, &a->batch->profiles.at[a->types.at[shown].profile]);
 }
 
-pc_status pc_pprof_lay_out(pc_pprof_layout *layout, const pc_batch *merged, pc_error *err) {
-    *layout = (pc_pprof_layout){0};
-    if (merged->profiles.count == 0) return PC_OK;
-    PC_TRY(pc_columns_classify(&layout->kinds, merged, (pc_kind_rules){0}, err));
+static pc_status arrange_types(pc_pprof_layout *layout, const pc_batch *merged, pc_error *err) {
     arranging a = {.batch = merged, .layout = layout, .pprofs_own_default = NONE};
     bool is_numbered = number_types(&a);
     if (is_numbered) arrange(&a);
     pc_tuples_free(&a.identities);
-    pc_tuples_free(&a.names);
     PC_TABLE_RELEASE(&a.types);
-    PC_TABLE_RELEASE(&a.name_uses);
     PC_TABLE_RELEASE(&a.in_scope);
     PC_TABLE_RELEASE(&a.as_in_pprof);
     return is_numbered ? PC_OK : pc_fail_nomem(err);
 }
 
+/* pprof refuses a file with no sample type. */
+static pc_status arrange_nothing(pc_pprof_layout *layout, pc_error *err) {
+    pc_pprof_column samples = {.type = PC_STR("samples"), .unit = PC_STR("count")};
+    return PC_TABLE_PUSH(&layout->columns, samples) && PC_TABLE_PUSH(&layout->order, 0) ? PC_OK : pc_fail_nomem(err);
+}
+
+/* Gives a column a place, for now any, if it has none and there is room. */
+static void admit(pc_pprof_layout *layout, uint32_t column, uint32_t *admitted) {
+    if (column == NONE || layout->columns.at[column].place != NONE || *admitted == PC_PPROF_MOST_COLUMNS) return;
+    layout->columns.writable[column].place = (*admitted)++;
+}
+
+/* Of too many columns, those of no known kind are the first to go. One that no profile adds to goes anyway. */
+static void give_places(pc_pprof_layout *layout) {
+    uint32_t admitted = 0, placed = 0;
+    admit(layout, layout->shown, &admitted);
+    PC_EACH (share, layout->shares) admit(layout, share->total, &admitted);
+    for (uint32_t i = 0; i < layout->shares.count; i++)
+        if (layout->kinds.at[i].kind != PC_KIND_UNSPECIFIED) admit(layout, layout->shares.at[i].own, &admitted);
+    PC_EACH (share, layout->shares) admit(layout, share->own, &admitted);
+
+    PC_EACH (column, layout->order) {
+        if (layout->columns.at[*column].place == NONE) continue;
+        layout->columns.writable[*column].place = placed;
+        layout->order.writable[placed++] = *column;
+    }
+    layout->order.count = placed;
+}
+
+pc_status pc_pprof_lay_out(pc_pprof_layout *layout, const pc_batch *merged, const pc_selector *selector,
+                           pc_error *err) {
+    *layout = (pc_pprof_layout){0};
+    if (merged->profiles.count == 0) return arrange_nothing(layout, err);
+    PC_TRY(pc_columns_classify(&layout->kinds, merged, (pc_kind_rules){0}, err));
+    PC_TRY(arrange_types(layout, merged, err));
+    PC_TRY(pc_pprof_add_totals(layout, merged, selector, err));
+    give_places(layout);
+    return PC_OK;
+}
+
 void pc_pprof_layout_free(pc_pprof_layout *layout) {
     pc_columns_free(&layout->kinds);
     PC_TABLE_RELEASE(&layout->columns);
-    PC_TABLE_RELEASE(&layout->of_profiles);
+    PC_TABLE_RELEASE(&layout->shares);
+    PC_TABLE_RELEASE(&layout->order);
 }

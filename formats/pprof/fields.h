@@ -62,3 +62,8 @@ typedef struct {
 static inline bool pc_pprof_is_number(uint64_t field) {
     return field > PPROF_STRINGS && field <= PPROF_DOC_URL && field != PPROF_PERIOD_TYPE && field != PPROF_COMMENTS;
 }
+
+/* The type of each profile that is read: the shown one, and then the others in their order. */
+static inline uint32_t pc_pprof_type_at(uint32_t profile, uint32_t shown) {
+    return profile == 0 ? shown : profile - (profile <= shown);
+}

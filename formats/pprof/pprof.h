@@ -11,4 +11,5 @@ pc_status pc_pprof_decode(pc_blob *bytes, size_t max_bytes, pc_batch **out, pc_e
 /* For the table of formats. What is written is a merge by PC_BY_LABELS. */
 bool pc_is_pprof(pc_str head);
 pc_status pc_pprof_read(struct pc_input *input, pc_record *out, pc_error *err);
-pc_status pc_pprof_write(const pc_batch *merged, pc_sink sink, pc_error *omission, pc_error *err);
+pc_status pc_pprof_write(const pc_batch *merged, const pc_selector *selector, pc_sink sink, pc_error *omission,
+                         pc_error *err);

@@ -121,11 +121,6 @@ static uint32_t shown_type(const pc_pprof_reader *r, uint32_t default_type) {
     return r->types.count - 1;
 }
 
-/* The type of each profile: the shown one, and then the others in their order. */
-static uint32_t type_at(uint32_t profile, uint32_t shown) {
-    return profile == 0 ? shown : profile - (profile <= shown);
-}
-
 static void add_scope(pc_pprof_reader *r, uint32_t default_type) {
     pc_batch *batch = r->builder.batch;
     uint32_t types = r->types.count, count = 0, shown = shown_type(r, default_type);
@@ -133,7 +128,7 @@ static void add_scope(pc_pprof_reader *r, uint32_t default_type) {
     if (!pc_builder_check(&r->builder, pairs != NULL)) return;
     pc_pair *order = pairs + 2;
     for (uint32_t i = 0; i < types; i++)
-        order[i].value = (pc_value){.type = PC_VALUE_INT, .integer = type_at(i, shown)};
+        order[i].value = (pc_value){.type = PC_VALUE_INT, .integer = pc_pprof_type_at(i, shown)};
     if (default_type)
         pairs[count++] =
             (pc_pair){PC_STR(PC_KEY_DEFAULT_SAMPLE_TYPE), pc_string_value(batch->strings.at[default_type])};
@@ -145,8 +140,8 @@ static void add_scope(pc_pprof_reader *r, uint32_t default_type) {
 
 static void add_profiles(pc_pprof_reader *r, pc_profile profile, uint32_t shown) {
     for (uint32_t i = 0; i < r->types.count && pc_pprof_check(r, true); i++) {
-        profile.sample_type = r->types.at[type_at(i, shown)];
-        profile.samples = pc_pprof_column(r, type_at(i, shown));
+        profile.sample_type = r->types.at[pc_pprof_type_at(i, shown)];
+        profile.samples = pc_pprof_column(r, pc_pprof_type_at(i, shown));
         pc_builder_add_profile(&r->builder, profile);
     }
 }

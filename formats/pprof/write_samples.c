@@ -2,49 +2,57 @@
 #include "base/number.h"
 #include "formats/pprof/writer.h"
 
+/* Each piece is a gzip member. Some viewers read only one, so only a vast file gets several. */
+#define PIECE_BYTES (32 * PC_MIB)
+
 typedef struct {
     uint32_t stack;
     pc_span labels;
+    uint32_t last_cell; /* counted from 1 */
 } row;
+
+/* A row may have a value in few of its columns, so only those are kept, in a chain. */
+typedef struct {
+    uint32_t previous, place;
+    int64_t value;
+} cell;
 
 typedef struct {
     pc_pprof_writer *writer;
-    uint32_t columns;
     pc_tuples identities;
-    PC_TABLE(row) rows;      /* as the identities are numbered */
-    pc_indices of_samples;   /* the row of each, one profile after another */
-    PC_TABLE(int64_t) cells; /* `columns` for each row */
-    pc_buf labels;           /* as they go on the wire */
-    pc_span *of_attributes;  /* in `labels`; empty until one is needed */
+    PC_TABLE(row) rows; /* as the identities are numbered */
+    PC_TABLE(cell) cells;
+    pc_buf labels;          /* as they go on the wire */
+    pc_span *of_attributes; /* in `labels`; empty until one is needed */
     uint32_t second_empty_string;
 } joining;
 
-static bool find_row(joining *j, const pc_sample *sample) {
+static bool add_cell(joining *j, const pc_sample *sample, uint32_t place, int64_t value) {
     pc_span labels = sample->attributes;
     uint32_t number = PC_TUPLE_NUMBER(&j->identities, sample->stack, (uint64_t)labels.start << 32 | labels.count);
-    bool has_row = number < j->rows.count || PC_TABLE_PUSH(&j->rows, (row){sample->stack, labels});
-    return has_row && !j->identities.failed && PC_TABLE_PUSH(&j->of_samples, number);
+    bool has_row = number < j->rows.count || PC_TABLE_PUSH(&j->rows, (row){sample->stack, labels, 0});
+    if (!has_row || j->identities.failed) return false;
+    if (!PC_TABLE_PUSH(&j->cells, (cell){j->rows.at[number].last_cell, place, value})) return false;
+    j->rows.writable[number].last_cell = j->cells.count;
+    return true;
 }
 
-static void fill_cells(joining *j) {
-    const pc_batch *batch = j->writer->batch;
-    const uint32_t *number = j->of_samples.at;
-    for (uint32_t i = 0; i < batch->profiles.count; i++) {
-        PC_EACH (sample, batch->profiles.at[i].samples) {
-            int64_t *cell = &j->cells.writable[(size_t)*number++ * j->columns + j->writer->layout.of_profiles.at[i]];
-            *cell = pc_add_saturating(*cell, pc_sample_total(batch, sample));
-        }
+static pc_status add_to_column(joining *j, const pc_profile *profile, uint32_t column, int64_t factor, pc_error *err) {
+    uint32_t place = pc_pprof_place(&j->writer->layout, column);
+    if (place == PC_PPROF_NO_COLUMN) return PC_OK;
+    PC_EACH (sample, profile->samples) {
+        int64_t value = pc_multiply_saturating(pc_sample_total(j->writer->batch, sample), factor);
+        if (!add_cell(j, sample, place, value)) return pc_fail_nomem(err);
     }
+    return PC_OK;
 }
 
 static pc_status join(joining *j, pc_error *err) {
-    PC_EACH (profile, j->writer->batch->profiles)
-        PC_EACH (sample, profile->samples)
-            if (!find_row(j, sample)) return pc_fail_nomem(err);
-    size_t cells = (size_t)j->rows.count * j->columns;
-    if (cells > PC_PPROF_MOST_BYTES / sizeof(int64_t)) return pc_pprof_fail_too_large(err);
-    if (!PC_TABLE_APPEND(&j->cells, NULL, cells)) return pc_fail_nomem(err);
-    fill_cells(j);
+    const pc_profile *profile = j->writer->batch->profiles.at;
+    PC_EACH (share, j->writer->layout.shares) {
+        PC_TRY(add_to_column(j, profile, share->own, 1, err));
+        PC_TRY(add_to_column(j, profile++, share->total, share->factor, err));
+    }
     return PC_OK;
 }
 
@@ -87,7 +95,22 @@ static pc_str labels_of(joining *j, uint32_t index) {
     return is_whole ? (pc_str){j->labels.at + span->start, span->count} : PC_STR("");
 }
 
-static void write_row(joining *j, const row *written, const int64_t *cells) {
+static void write_values(joining *j, const row *written) {
+    uint32_t columns = j->writer->layout.order.count;
+    int64_t sums[PC_PPROF_MOST_COLUMNS];
+    memset(sums, 0, columns * sizeof *sums);
+    for (uint32_t number = written->last_cell; number;) {
+        const cell *each = &j->cells.at[number - 1];
+        sums[each->place] = pc_add_saturating(sums[each->place], each->value);
+        number = each->previous;
+    }
+    pc_buf *out = &j->writer->out;
+    size_t start = pc_write_start(out, PPROF_SAMPLE_VALUES);
+    for (uint32_t i = 0; i < columns; i++) pc_write_item(out, (uint64_t)sums[i]);
+    pc_write_end(out, start);
+}
+
+static void write_row(joining *j, const row *written) {
     const pc_batch *batch = j->writer->batch;
     pc_index_list stack = pc_stack_locations(batch, written->stack), labels = pc_attributes_in(batch, written->labels);
     pc_buf *out = &j->writer->out;
@@ -97,33 +120,32 @@ static void write_row(joining *j, const row *written, const int64_t *cells) {
         PC_EACH (location, stack) pc_write_item(out, pc_pprof_id(*location, batch->locations.count));
         pc_write_end(out, ids);
     }
-    size_t values = pc_write_start(out, PPROF_SAMPLE_VALUES);
-    for (uint32_t i = 0; i < j->columns; i++) pc_write_item(out, (uint64_t)cells[i]);
-    pc_write_end(out, values);
+    write_values(j, written);
     PC_EACH (label, labels) pc_buf_add(out, labels_of(j, *label));
     pc_write_end(out, start);
 }
 
-static pc_status join_and_write(joining *j, pc_error *err) {
+static pc_status join_and_write(joining *j, pc_sink sink, pc_error *err) {
     pc_pprof_writer *w = j->writer;
     if (!j->of_attributes) return pc_fail_nomem(err);
     PC_TRY(join(j, err));
-    for (size_t i = 0; i < j->rows.count; i++) {
-        write_row(j, &j->rows.at[i], &j->cells.at[i * j->columns]);
+    size_t bytes = 0;
+    PC_EACH (each, j->rows) {
+        size_t before = w->out.size;
+        write_row(j, each);
         PC_TRY(pc_buf_status(&w->out, err));
-        if (w->out.size > PC_PPROF_MOST_BYTES) return pc_pprof_fail_too_large(err);
+        bytes += w->out.size - before;
+        if (bytes > PC_PPROF_MOST_BYTES) return pc_pprof_fail_too_large(err);
+        if (w->out.size > PIECE_BYTES) PC_TRY(pc_sink_flush(sink, &w->out, err));
     }
     return PC_OK;
 }
 
-pc_status pc_pprof_write_samples(pc_pprof_writer *w, pc_error *err) {
-    joining j = {.writer = w,
-                 .columns = w->layout.columns.count,
-                 .of_attributes = pc_alloc_zeroed(w->batch->attributes.count, sizeof(pc_span))};
-    pc_status status = join_and_write(&j, err);
+pc_status pc_pprof_write_samples(pc_pprof_writer *w, pc_sink sink, pc_error *err) {
+    joining j = {.writer = w, .of_attributes = pc_alloc_zeroed(w->batch->attributes.count, sizeof(pc_span))};
+    pc_status status = join_and_write(&j, sink, err);
     pc_tuples_free(&j.identities);
     PC_TABLE_RELEASE(&j.rows);
-    PC_TABLE_RELEASE(&j.of_samples);
     PC_TABLE_RELEASE(&j.cells);
     pc_buf_free(&j.labels);
     pc_free(j.of_attributes);

@@ -34,6 +34,8 @@ static void write_mapping(pc_pprof_writer *w, uint32_t row) {
     numbers.of[PPROF_MAPPING_BUILD_ID] = put_build_id(w, pc_pprof_build_id(w->batch, mapping));
     for (size_t i = 0; i < PC_COUNT(pc_pprof_flag_keys); i++)
         numbers.of[PPROF_MAPPING_HAS_FUNCTIONS + i] = has_flag(w->batch, mapping->attributes, pc_pprof_flag_keys[i]);
+    if (!pc_attributes_find(w->batch, mapping->attributes, PC_STR(PC_KEY_HAS_FUNCTIONS)))
+        numbers.of[PPROF_MAPPING_HAS_FUNCTIONS] = !w->lacks_names[row];
     pc_pprof_write_numbers(&w->out, PPROF_MAPPINGS, &numbers);
 }
 
@@ -67,6 +69,26 @@ static void write_idle_main_binary(pc_pprof_writer *w, pc_str file, pc_str build
     numbers.of[PPROF_MAPPING_FILENAME] = pc_pprof_put_text(w, file);
     numbers.of[PPROF_MAPPING_BUILD_ID] = pc_pprof_put_text(w, build_id);
     pc_pprof_write_numbers(&w->out, PPROF_MAPPINGS, &numbers);
+}
+
+static bool has_function_names(const pc_batch *batch, const pc_location *location) {
+    pc_line_list lines = pc_location_lines(batch, location);
+    PC_EACH (line, lines)
+        if (batch->functions.at[line->function].name == 0) return false;
+    return lines.count > 0;
+}
+
+/* pprof looks for the file of a mapping unless told that it has its names. What came from pprof keeps its own word on
+ * that, and is known by having neither a scope's name nor a frame type. */
+static void find_missing_names(pc_pprof_writer *w) {
+    const pc_batch *batch = w->batch;
+    bool may_hold_pprof = false;
+    PC_EACH (scope, batch->scopes) may_hold_pprof |= scope->name.size == 0;
+    PC_EACH (location, batch->locations) {
+        bool may_be_pprofs =
+            may_hold_pprof && !pc_attributes_find(batch, location->attributes, PC_STR(PC_KEY_FRAME_TYPE));
+        w->lacks_names[location->mapping] |= may_be_pprofs || !has_function_names(batch, location);
+    }
 }
 
 static void write_mappings(pc_pprof_writer *w) {
@@ -117,6 +139,9 @@ void pc_pprof_write_tables(pc_pprof_writer *w) {
     bool has_blank_location = false, has_blank_function = false;
     PC_EACH (location, batch->location_indices) has_blank_location |= *location == 0;
     PC_EACH (line, batch->lines) has_blank_function |= line->function == 0;
+    w->lacks_names = pc_alloc_zeroed(batch->mappings.count, sizeof *w->lacks_names);
+    if (!pc_builder_check(&w->strings, w->lacks_names != NULL)) return;
+    find_missing_names(w);
     write_mappings(w);
     for (uint32_t row = 1; row < batch->locations.count; row++) write_location(w, row);
     if (has_blank_location) write_location(w, 0);

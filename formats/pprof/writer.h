@@ -2,6 +2,7 @@
  * locations are in use, and their indices serve as ids. Strings are numbered anew, as the file has others. */
 #pragma once
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/tuples.h"
 #include "formats/pprof/columns.h"
@@ -19,6 +20,7 @@ typedef struct {
     pc_builder strings; /* of the file; any failure to allocate shows here, or in `out` */
     pc_importer importer;
     pc_buf out, scratch;
+    bool *lacks_names; /* for each mapping */
     pc_tuples build_ids;
     pc_indices build_id_strings; /* as those are numbered */
 } pc_pprof_writer;
@@ -47,9 +49,13 @@ static inline uint64_t pc_pprof_id(uint32_t row, uint32_t rows) {
 /* labels.c: the batch with all that tells samples apart, their stacks aside, among their attributes. */
 pc_status pc_pprof_label_samples(const pc_batch *merged, pc_batch **out, pc_error *err);
 
+/* write_types.c */
+pc_status pc_pprof_write_types(pc_pprof_writer *w, pc_error *err);
+void pc_pprof_note_omission(const pc_pprof_writer *w, pc_error *omission);
+
 /* write_tables.c */
 void pc_pprof_write_numbers(pc_buf *out, unsigned field, const pc_pprof_numbers *numbers); /* as a message */
 void pc_pprof_write_tables(pc_pprof_writer *w);
 
 /* write_samples.c */
-pc_status pc_pprof_write_samples(pc_pprof_writer *w, pc_error *err);
+pc_status pc_pprof_write_samples(pc_pprof_writer *w, pc_sink sink, pc_error *err);

@@ -13,6 +13,8 @@ from otlp import Line, Location, Mapping, WithUnit
 pb = SimpleNamespace(**{name.rpartition(".")[2]: cls for name, cls in otlp.MESSAGES.items() if ".pprof." in name})
 
 RECORDED = json.loads(otlp.data("pprof/expected.json"))
+# Where some recordings only count their CPU time, it joins that of the others.
+TOTALS_WITH_COUNTS = {"revisions/tour-1.10.otlp": {"cpu/nanoseconds": 320_000_000}}
 BUILD_ID, IS_FOLDED = "process.executable.build_id.gnu", "pprof.location.is_folded"
 FLAGS = ("has_functions", "has_filenames", "has_line_numbers", "has_inline_frames")
 TEXTS = ("drop_frames", "keep_frames", "default_sample_type", "doc_url")

@@ -57,7 +57,7 @@ def test_it_cannot_be_zstd(tmp_path):
 def test_totals_are_kept(name):
     file = pprof.read(command("convert", otlp.DATA / name, "--to", "pprof", "-o", "-").stdout)
     totals = {each: sum(row.values[i] for row in file.rows) for i, each in enumerate(file.types)}
-    assert totals == inspect(otlp.data(name))["totals"]
+    assert totals == inspect(otlp.data(name))["totals"] | pprof.TOTALS_WITH_COUNTS.get(name, {})
 
 
 def test_markup_stays_text():
@@ -173,15 +173,22 @@ def test_some_types_keep_their_order_and_totals(name, selector, types):
 
 def test_counts_of_different_kinds_do_not_add():
     file = written(Profile({"f": 1}, period_type="wall/nanoseconds", period=50), Profile({"f": 2}))
-    assert (file.types, table(file)) == (("wall_samples/count", "samples/count"), [("f", {}, 1, 2)])
+    assert (file.types, shown(file)) == (("wall_samples/count", "samples/count", "wall/nanoseconds"), "samples")
+    assert table(file) == [("f", {}, 1, 2, 50)]
     assert (file.period_type, file.period) == ("cpu/nanoseconds", 10_000_000)
 
 
-def test_of_different_periods_the_longest_is_stated_with_a_warning():
-    request = otlp.build(Profile({"f": 1}, period=10), Profile({"f": 2}, period=30))
+def test_counts_of_different_periods_get_a_column_of_time():
+    file = written(Profile({"f": 1}, period=10), Profile({"f": 2}, period=30))
+    assert (file.types, shown(file)) == (("samples/count", "cpu/nanoseconds"), "cpu")
+    assert (file.period, table(file)) == (30, [("f", {}, 3, 70)])
+
+
+def test_other_counts_of_different_periods_give_a_warning():
+    request = otlp.build(*(Profile({"f": 1}, period_type="cycles/count", period=n) for n in (10, 30)))
     result = command("convert", "-", "--to", "pprof", "-o", "-", stdin=request)
-    assert "samples/count adds up samples of different periods" in result.stderr
-    assert (pprof.read(result.stdout).period, table(pprof.read(result.stdout))) == (30, [("f", {}, 3)])
+    assert "samples/count has samples of another period" in result.stderr
+    assert (pprof.read(result.stdout).period, table(pprof.read(result.stdout))) == (30, [("f", {}, 2)])
 
 
 def test_files_merge_as_in_pprof(merged):
@@ -224,9 +231,47 @@ def test_a_heap_file_replaces_the_live_memory_of_an_allocs_file(merged):
 
 def test_no_profiles_give_a_file_that_reads_back():
     result = command("convert", "-", "--to", "pprof", "-o", "-", stdin=b"{}")
-    assert (pprof.read(result.stdout).types, inspect(result.stdout)["totals"]) == ((), {})
+    assert (pprof.read(result.stdout).types, inspect(result.stdout)["totals"]) == (
+        ("samples/count",),
+        {"samples/count": 0},
+    )
 
 
 def test_a_small_request_cannot_stand_for_a_vast_file():
-    profiles = [Profile([Sample("f", (1,), attributes={"n": n})], f"{n}/count") for n in range(12_000)]
-    assert "spell out to over 1 GiB" in fail("convert", "-", "--to", "pprof", "-o", "-", stdin=otlp.build(*profiles))
+    samples = [Sample("f", (1,), attributes={"n": n}) for n in range(12_000)]
+    wide = Profile(samples, resource={"list": list(range(1, 20_000))})
+    request = otlp.build(wide, Profile({"f": 1}))
+    result = command("convert", "-", "--to", "pprof", "-o", "/dev/null", stdin=request)
+    assert "spell out to over 1 GiB" in result.stderr
+
+
+def test_of_too_many_types_those_of_no_kind_are_left_out():
+    profiles = [Profile({f"f{n}": 1}, f"t{n}/count") for n in range(5500)]
+    request = otlp.build(*profiles, Profile({"g": 5}, "goroutine/count"), Profile({"c": 7}, "cpu/nanoseconds"))
+    result = command("convert", "-", "--to", "pprof", "-o", "-", stdin=request)
+    assert "room for 100 of 5502 types, and leaves out the rest, from t98/count on" in result.stderr
+    expected = {f"t{n}/count": 1 for n in range(98)} | {"goroutine/count": 5, "cpu/nanoseconds": 7}
+    assert inspect(result.stdout)["totals"] == expected
+
+
+@pytest.mark.parametrize(
+    ("scope", "frame", "expected"),
+    [("", {}, False), ("", {"profile.frame.type": "native"}, True), ("async-profiler", {}, True)],
+)
+def test_a_mapping_says_that_it_has_its_names_unless_it_may_be_from_pprof(scope, frame, expected):
+    named, mixed = Mapping("libjvm.so"), Mapping("libc.so.6")
+    stack = [Location((Line("f"),), 1, each, frame) for each in (named, mixed)] + [Location((), 2, mixed, frame)]
+    (row,) = written(Profile([Sample(stack, (1,))], scope=(scope, ""))).rows
+    assert ["pprof.mapping.has_functions" in at.mapping.attributes for at in row.stack] == [expected, False, False]
+
+
+@pytest.mark.parametrize(
+    ("starts", "seconds"),
+    [([(0, 0), (0, 1), (0, 1)], 2), ([(0, 0), (1, 0), (2, 0)], 1), ([(0, 0), (0, 60), (0, 9)], 3)],
+)
+def test_the_duration_does_not_depend_on_batching(merged, starts, seconds):
+    """Each starts a second's profile at some second, and as many nanoseconds after it as its process's id."""
+    a, b, c = (Profile({"f": 1}, time=(9 + at) * SECOND + pid, resource={"pid": pid}) for pid, at in starts)
+    batchings = [[(a, b, c)], [(a, b), (c,)], [(c,), (a,), (b,)]]
+    (duration,) = {merged(*(otlp.build(*each) for each in requests)).duration_nanos for requests in batchings}
+    assert duration == seconds * SECOND + max(pid for pid, _ in starts)

@@ -163,9 +163,9 @@ def test_a_download_is_what_convert_writes(web, format_name, media_type, ending)
 
 def test_what_a_download_leaves_out_is_logged(web):
     viewer = web()
-    viewer.send(build(Profile({"a": 1}), Profile({"b": 2}, period=7)))
+    viewer.send(build(*(Profile({"a": n}, period_type="cycles/count", period=n) for n in (1, 2))))
     assert inspect(viewer.get("/profile", format="pprof"))["totals"] == {"samples/count": 3}
-    viewer.daemon.wait_for_log("In a download, samples/count adds up samples of different periods")
+    viewer.daemon.wait_for_log("In a download, samples/count has samples of another period")
 
 
 def test_calls_are_the_data_of_the_flame_graph(web):

@@ -62,7 +62,8 @@ def test_otlp_has_its_totals_in_pprof(go_pprof, save, name):
         row.split() for row in re.findall(r"^([ \d-]+):", raw[raw.index("Samples:") : raw.index("\nLocations")], re.M)
     ]
     totals = [sum(map(int, column)) for column in zip(*rows, strict=True)]
-    assert dict(zip(pprof.read(content).types, totals, strict=True)) == otlp.totals(otlp.data(name))
+    expected = otlp.totals(otlp.data(name)) | pprof.TOTALS_WITH_COUNTS.get(name, {})
+    assert dict(zip(pprof.read(content).types, totals, strict=True)) == expected
 
 
 def test_resources_and_zeros_can_be_focused_on(go_pprof, save):
@@ -75,3 +76,14 @@ def test_the_tool_opens_with_the_time_that_otlp_has_first(go_pprof, save):
     file = File([Row("main", (1, 10))], ("samples/count", "cpu/nanoseconds"))
     profiles = [each._replace(scope_attributes={}) for each in otlp.read(convert(pprof.build(file), "otlp"))]
     assert "Type: cpu\n" in go_pprof("-top", save("out", convert(otlp.build(*profiles))))
+
+
+def test_counts_are_in_the_time_that_the_tool_shows(go_pprof, save):
+    timed = otlp.Profile({"timed": 10**9}, "cpu/nanoseconds", resource={"pid": 1})
+    top = go_pprof("-top", save("out", convert(otlp.build(timed, otlp.Profile({"counted": 200})))))
+    assert "Type: cpu\n" in top and "of 3s total" in top
+
+
+def test_the_tool_opens_an_empty_report(go_pprof, save):
+    content = command("convert", "-", "--to", "pprof", "-o", "-", stdin=b"{}").stdout
+    assert "of 0 total" in go_pprof("-top", save("out", content))

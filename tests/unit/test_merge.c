@@ -51,10 +51,13 @@ static void by_stack_leaves_one_total_for_each(void **state UNUSED) {
                   "s cpu 0+0: a 7, b 0");
 }
 
-static void by_labels_durations_add_but_for_those_of_one_start(void **state UNUSED) {
-    assert_sketch(
-        merged(sketched("s cpu 500+10: a#t 1\ns cpu 100+5: a 2"), sketched("s cpu 500+7: a#t @501"), PC_BY_LABELS),
-        "s cpu 100+15: a 2, a#t 2");
+static void by_labels_the_sum_of_durations_is_kept_beside_the_span(void **state UNUSED) {
+    pc_batch *out =
+        merged(sketched("s cpu 500+10: a#t 1\ns cpu 100+5: a 2"), sketched("s cpu 600+7: a#t @601"), PC_BY_LABELS);
+    assert_sketch(out, "s cpu 100+507: a 2, a#t 2");
+    assert_int_equal(pc_profile_recorded_ns(out, out->profiles.at), 22);
+    out = merged(out, sketched("s cpu 200+3: a 1"), PC_BY_LABELS);
+    assert_int_equal(pc_profile_recorded_ns(out, out->profiles.at), 25);
 }
 
 static void equal_indices_of_different_batches_do_not_mix(void **state UNUSED) {
@@ -111,7 +114,7 @@ int main(void) {
         TEST(of_peak_heap_the_largest_counts),
         TEST(pieces_of_one_snapshot_add),
         TEST(by_stack_leaves_one_total_for_each),
-        TEST(by_labels_durations_add_but_for_those_of_one_start),
+        TEST(by_labels_the_sum_of_durations_is_kept_beside_the_span),
         TEST(equal_indices_of_different_batches_do_not_mix),
         TEST(resources_are_equal_in_any_order_of_attributes),
         TEST(no_inputs_give_an_empty_batch),

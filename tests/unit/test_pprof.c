@@ -22,7 +22,7 @@ static pc_status try_writing(const pc_batch *batch, pc_buf *out) {
     pc_batch *merged = NULL;
     pc_error omission;
     PC_TRY(pc_report_part(pc_format_named("pprof"), NULL, batch, &merged, &last_error));
-    pc_status status = pc_pprof_write(merged, (pc_sink){gather, out}, &omission, &last_error);
+    pc_status status = pc_pprof_write(merged, NULL, (pc_sink){gather, out}, &omission, &last_error);
     pc_batch_release(&merged);
     return status;
 }
