@@ -59,19 +59,14 @@ static pc_str ending_of(pc_str text) {
     return pc_str_after(text, text.size - PC_MIN(text.size, (size_t)CLUE_BYTES));
 }
 
-static pc_str text_attribute(const pc_batch *batch, const pc_location *location, const char *key) {
-    const pc_value *value = pc_attributes_find(batch, location->attributes, pc_str_of(key));
-    return value && value->type == PC_VALUE_STRING ? ending_of(value->text) : PC_STR("");
-}
-
 pc_frame_type pc_frame_type_of(const pc_batch *batch, pc_frame frame) {
     pc_line_list lines = pc_location_lines(batch, frame.location);
     if (frame.line && frame.line != &lines.at[lines.count - 1]) return PC_FRAME_INLINED;
 
     const pc_function *function = &batch->functions.at[frame.line ? frame.line->function : 0];
     const pc_str texts[EVIDENCE_COUNT] = {
-        [MODE] = text_attribute(batch, frame.location, PC_KEY_FRAME_MODE),
-        [RUNTIME] = text_attribute(batch, frame.location, PC_KEY_FRAME_TYPE),
+        [MODE] = ending_of(pc_attributes_text(batch, frame.location->attributes, PC_KEY_FRAME_MODE)),
+        [RUNTIME] = ending_of(pc_attributes_text(batch, frame.location->attributes, PC_KEY_FRAME_TYPE)),
         [NAME] = ending_of(batch->strings.at[function->name]),
         [SOURCE_FILE] = ending_of(batch->strings.at[function->filename]),
         [MAPPING_FILE] = ending_of(batch->strings.at[batch->mappings.at[frame.location->mapping].filename]),

@@ -104,6 +104,10 @@ const pc_value *pc_attributes_find(const pc_batch *batch, pc_span attributes, pc
     return NULL;
 }
 
+pc_str pc_attributes_text(const pc_batch *batch, pc_span attributes, const char *key) {
+    return pc_value_text(pc_attributes_find(batch, attributes, pc_str_of(key)));
+}
+
 int64_t pc_sample_total(const pc_batch *batch, const pc_sample *sample) {
     int64_t total = sample->values.count ? 0 : sample->timestamps.count;
     for (uint32_t i = 0; i < sample->values.count; i++)

@@ -182,6 +182,7 @@ static inline const pc_resource *pc_profile_resource(const pc_batch *batch, cons
 pc_str pc_resource_service(const pc_resource *resource);
 
 const pc_value *pc_attributes_find(const pc_batch *batch, pc_span attributes, pc_str key); /* or NULL */
+pc_str pc_attributes_text(const pc_batch *batch, pc_span attributes, const char *key);     /* or "" */
 
 /* The sum of the values, or 1 for each timestamp where there are none. Sums saturate. */
 int64_t pc_sample_total(const pc_batch *batch, const pc_sample *sample);

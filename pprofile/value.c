@@ -51,8 +51,7 @@ const pc_value *pc_pairs_find(pc_pairs pairs, pc_str key) {
 }
 
 pc_str pc_pairs_text(pc_pairs pairs, pc_str key) {
-    const pc_value *value = pc_pairs_find(pairs, key);
-    return value && value->type == PC_VALUE_STRING ? value->text : PC_STR("");
+    return pc_value_text(pc_pairs_find(pairs, key));
 }
 
 bool pc_str_move(pc_str *text, pc_arena *arena) {

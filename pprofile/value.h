@@ -45,6 +45,11 @@ static inline pc_value pc_string_value(pc_str text) {
     return (pc_value){.type = PC_VALUE_STRING, .text = text};
 }
 
+/* "" unless there is a value, and it is a string. */
+static inline pc_str pc_value_text(const pc_value *value) {
+    return value && value->type == PC_VALUE_STRING ? value->text : PC_STR("");
+}
+
 /* Doubles compare by their bits, so that NaN equals itself. */
 bool pc_value_equal(const pc_value *a, const pc_value *b);
 uint64_t pc_value_hash(uint64_t so_far, const pc_value *value);

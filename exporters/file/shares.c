@@ -67,7 +67,7 @@ static pc_status find_share_of(splitting *s, const pc_resource *resource, uint32
     const pc_value *value = pc_pairs_find(resource->attributes, pc_str_of(s->config->group_by.resource_attribute));
     PC_TRY(find_or_add_share(s, value, out, err));
     if (!value || value->type == PC_VALUE_EMPTY) s->shares->ungrouped_path = s->shares->all.at[*out].path;
-    return count_work(s, value && value->type == PC_VALUE_STRING ? value->text.size : 0, err);
+    return count_work(s, pc_value_text(value).size, err);
 }
 
 static pc_status assign_profiles(splitting *s, pc_error *err) {

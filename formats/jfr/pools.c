@@ -62,14 +62,10 @@ static uint32_t java_method_key(pc_jfr_pools *p, pc_str name, pc_str system_name
     return method_key(p, java_class_key(p, class), name, descriptor);
 }
 
-static pc_str text_of(const pc_value *value) {
-    return value && value->type == PC_VALUE_STRING ? value->text : (pc_str){0};
-}
-
 /* False if JFR has no type for such a frame. */
 static bool find_frame_type(const pc_batch *batch, const pc_location *location, pc_jfr_frame_type *out) {
-    pc_str type = text_of(pc_attributes_find(batch, location->attributes, PC_STR(PC_KEY_FRAME_TYPE)));
-    pc_str mode = text_of(pc_attributes_find(batch, location->attributes, PC_STR(PC_KEY_FRAME_MODE)));
+    pc_str type = pc_attributes_text(batch, location->attributes, PC_KEY_FRAME_TYPE);
+    pc_str mode = pc_attributes_text(batch, location->attributes, PC_KEY_FRAME_MODE);
     bool found = false;
     for (pc_jfr_frame_type each = 0; each < PC_JFR_FRAME_TYPE_COUNT; each++) {
         const pc_jfr_frame_terms *terms = &pc_jfr_frame_types[each];
@@ -148,10 +144,10 @@ static uint32_t thread_key(pc_jfr_pools *p, pc_str name, const pc_value *id) {
 
 static pc_jfr_labels read_labels(pc_jfr_pools *p, pc_span set) {
     const pc_batch *batch = p->batch;
-    pc_str thread = text_of(pc_attributes_find(batch, set, PC_STR(PC_KEY_THREAD_NAME)));
-    pc_str class = text_of(pc_attributes_find(batch, set, PC_STR(PC_KEY_CLASS)));
-    pc_str state = text_of(pc_attributes_find(batch, set, PC_STR(PC_KEY_THREAD_STATE)));
-    pc_str lock = text_of(pc_attributes_find(batch, set, PC_STR(PC_KEY_LOCK_KIND)));
+    pc_str thread = pc_attributes_text(batch, set, PC_KEY_THREAD_NAME);
+    pc_str class = pc_attributes_text(batch, set, PC_KEY_CLASS);
+    pc_str state = pc_attributes_text(batch, set, PC_KEY_THREAD_STATE);
+    pc_str lock = pc_attributes_text(batch, set, PC_KEY_LOCK_KIND);
     pc_jfr_labels labels = {.state = PC_JFR_UNKNOWN_STATE};
     labels.thread = thread_key(p, thread, pc_attributes_find(batch, set, PC_STR(PC_KEY_THREAD_ID)));
     if (class.size && class.at[0] != '[') labels.class = java_class_key(p, class);

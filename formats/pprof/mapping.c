@@ -6,16 +6,11 @@
 const char *const pc_pprof_flag_keys[4] = {PC_KEY_HAS_FUNCTIONS, PC_KEY_HAS_FILENAMES, PC_KEY_HAS_LINE_NUMBERS,
                                            PC_KEY_HAS_INLINE_FRAMES};
 
-pc_str pc_pprof_text_of(const pc_batch *batch, pc_span attributes, const char *key) {
-    const pc_value *value = pc_attributes_find(batch, attributes, pc_str_of(key));
-    return value && value->type == PC_VALUE_STRING ? value->text : PC_STR("");
-}
-
 pc_str pc_pprof_build_id(const pc_batch *batch, const pc_mapping *mapping) {
     static const char *const keys[] = {PC_KEY_BUILD_ID, PC_KEY_GO_BUILD_ID, PC_KEY_HASH_BUILD_ID};
     pc_str id = {0};
     for (size_t i = 0; i < PC_COUNT(keys) && id.size == 0; i++)
-        id = pc_pprof_text_of(batch, mapping->attributes, keys[i]);
+        id = pc_attributes_text(batch, mapping->attributes, keys[i]);
     return id;
 }
 

@@ -12,6 +12,3 @@ pc_str pc_pprof_build_id(const pc_batch *batch, const pc_mapping *mapping);
 /* pprof's first mapping is the main binary, while OTLP's are in no order, and only those in use. So the writer takes
  * the first that may be a program, and where that could be the wrong one, the reader names it in an attribute. */
 bool pc_pprof_may_be_program(pc_str filename);
-
-/* The text of an attribute; empty if it is absent, or no string. */
-pc_str pc_pprof_text_of(const pc_batch *batch, pc_span attributes, const char *key);

@@ -41,7 +41,7 @@ static void write_times(pc_pprof_writer *w) {
 static void write_first_text(pc_pprof_writer *w, unsigned field, const char *key) {
     pc_str text = {0};
     for (uint32_t i = 0; i < w->batch->profiles.count && text.size == 0; i++)
-        text = pc_pprof_text_of(w->batch, w->batch->profiles.at[i].attributes, key);
+        text = pc_attributes_text(w->batch, w->batch->profiles.at[i].attributes, key);
     pc_write_number(&w->out, field, pc_pprof_put_text(w, text));
 }
 

@@ -100,7 +100,7 @@ static void write_mappings(pc_pprof_writer *w) {
     if (first)
         write_mapping(w, first);
     else if (is_named)
-        write_idle_main_binary(w, file->text, pc_pprof_text_of(batch, said, PC_KEY_MAIN_BUILD_ID));
+        write_idle_main_binary(w, file->text, pc_attributes_text(batch, said, PC_KEY_MAIN_BUILD_ID));
     for (uint32_t row = 1; row < batch->mappings.count; row++)
         if (row != first) write_mapping(w, row);
 }
