@@ -75,14 +75,12 @@ static void place_ordered_scopes(arranging *a) {
 }
 
 static uint32_t named_default(const arranging *a) {
-    const pc_value *name = NULL;
+    pc_str name = {0};
     for (uint32_t i = 0; i < a->batch->profiles.count; i++) {
         const pc_profile *profile = &a->batch->profiles.at[i];
         if (i == 0 || profile->scope != profile[-1].scope)
-            name = pc_pairs_find(pc_profile_scope(a->batch, profile)->attributes, PC_STR(PC_KEY_DEFAULT_SAMPLE_TYPE));
-        if (name && name->type == PC_VALUE_STRING && name->text.size &&
-            pc_str_equal(name->text, a->layout->kinds.at[i].type))
-            return a->layout->shares.at[i].own;
+            name = pc_pairs_text(pc_profile_scope(a->batch, profile)->attributes, PC_STR(PC_KEY_DEFAULT_SAMPLE_TYPE));
+        if (name.size && pc_str_equal(name, a->layout->kinds.at[i].type)) return a->layout->shares.at[i].own;
     }
     return NONE;
 }
