@@ -210,7 +210,11 @@ def test_what_has_not_changed_is_said_once(pipeline, out):
         assert daemon.send(otlp.build(*(Profile({"main": 1}, f"t{number}/count") for number in range(101)))).ok
         wait_until(lambda count=count: len(backups(out, "%none")) == count)
     daemon.stop()
-    assert [daemon.log.count(text) for text in ("Resources without", "report is empty", "t100/count")] == [2, 1, 1]
+    assert [daemon.log.count(text) for text in ("Resources without", "report is empty", "100 of 101 types")] == [
+        2,
+        1,
+        1,
+    ]
 
 
 def too_much_to_write():
