@@ -60,30 +60,29 @@ static uint32_t descend(growing *g, uint32_t caller, label frame, int64_t value)
     return row;
 }
 
-/* Follows a stack from its root. Once the tree is full, it stops at the first call that is new, and sets *is_cut. */
-static uint32_t follow(growing *g, pc_index_list locations, int64_t value, bool *is_cut) {
+/* A stack that is cut still ends in its leaf, so that each function keeps its self value. */
+static uint32_t skip_to_leaf(growing *g, uint32_t caller, uint32_t innermost_location, int64_t value) {
+    pc_span frames = labels_of(g, innermost_location);
+    uint32_t gap = descend(g, caller, (label){.name = pc_intern_string(&g->tree->names, PC_STR("[shortened]"))}, value);
+    return frames.count ? descend(g, gap, g->labels.at[pc_span_end(frames) - 1], value) : gap;
+}
+
+/* Returns the row of the stack's leaf. Once the tree is full, a stack is cut after its first call that is new. */
+static uint32_t follow(growing *g, pc_index_list locations, int64_t value) {
     size_t first_surplus_row = PC_MAX(g->most_calls, (size_t)g->tree->calls.count);
     uint32_t row = 0;
     while (locations.count) {
         pc_span frames = labels_of(g, locations.at[--locations.count]);
         for (uint32_t i = frames.start; i < pc_span_end(frames); i++) {
-            *is_cut = row >= first_surplus_row;
-            if (*is_cut) return row;
+            if (row >= first_surplus_row) return skip_to_leaf(g, row, locations.at[0], value);
             row = descend(g, row, g->labels.at[i], value);
         }
     }
     return row;
 }
 
-/* A stack that is cut still ends in its leaf, so that each function keeps its self value. */
 static void add_stack(growing *g, pc_index_list locations, int64_t value) {
-    bool is_cut = false;
-    uint32_t row = follow(g, locations, value, &is_cut);
-    if (is_cut) {
-        pc_span innermost = labels_of(g, locations.at[0]);
-        row = descend(g, row, (label){.name = pc_intern_string(&g->tree->names, PC_STR("[shortened]"))}, value);
-        if (innermost.count) row = descend(g, row, g->labels.at[pc_span_end(innermost) - 1], value);
-    }
+    uint32_t row = follow(g, locations, value);
     pc_call *leaf = &g->tree->calls.writable[row];
     leaf->self = pc_add_saturating(leaf->self, value);
     g->tree->total = pc_add_saturating(g->tree->total, value);

@@ -5,7 +5,7 @@ from urllib.request import urlopen
 import pytest
 
 import otlp
-from commands import inspect
+from commands import succeed
 from otlp import Profile
 
 SHOP, BANK = {"service.name": "shop"}, {"service.name": "bank"}
@@ -102,7 +102,8 @@ def test_every_download_follows_the_pickers(live, page):
     assert files.keys() == {"flamegraph", "tree", "text", "collapsed", "pprof", "jfr", "otlp", "json"}
     assert files["collapsed"] == b"count;coins 600000000\n"
     for name in ("pprof", "jfr", "otlp", "json"):
-        assert inspect(files[name])["top_self"]["samples/count"] == [["coins", 60]]
+        flags = "-o", "-", "--to", "collapsed", "--metric", "cpu_time"
+        assert succeed("convert", "-", *flags, stdin=files[name]) == files["collapsed"]
 
 
 def test_markup_in_a_service_or_a_type_stays_text(live, page):
