@@ -109,3 +109,19 @@ def save(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def out(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def exporter(pipeline, out):
+    """Starts a file exporter whose path is in `out`."""
+
+    def start(path, format, env=None, **settings):
+        return pipeline({"file": {"path": f"{out.name}/{path}", "format": format} | settings}, env=env)
+
+    return start
