@@ -120,7 +120,7 @@ pc_status pc_fixed_parse(pc_str text, pc_fixed *out) {
 
 pc_fixed_text pc_fixed_print(pc_fixed number) {
     for (; number.decimals && number.scaled % 10 == 0; number.decimals--) number.scaled /= 10;
-    uint64_t magnitude = number.scaled < 0 ? -(uint64_t)number.scaled : (uint64_t)number.scaled;
+    uint64_t magnitude = pc_magnitude(number.scaled);
     uint64_t one = (uint64_t)pc_power_of_ten(number.decimals);
     pc_fixed_text printed;
     /* With no decimals the fraction is 0, which a precision of 0 prints as nothing. */

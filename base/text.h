@@ -12,6 +12,11 @@ static inline const char *pc_plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
+/* Whether a text that is cut before this byte is cut within a character. */
+static inline bool pc_utf8_is_continuation(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
 bool pc_utf8_is_valid(pc_str text);
 
 /* Adds `text` with U+FFFD for each ill-formed sequence. */

@@ -76,11 +76,11 @@ static bool may_leave_out_inputs(const converting *c) {
 
 static void note_types(pc_buf *types, const pc_batch *batch) {
     PC_EACH (profile, batch->profiles) {
+        if (types->size >= LISTED_TYPES_BYTES) return;
         pc_error entry;
         pc_error_set(&entry, " %.*s/%.*s,", PC_STR_ARG(batch->strings.at[profile->sample_type.type]),
                      PC_STR_ARG(batch->strings.at[profile->sample_type.unit]));
-        if (types->size < LISTED_TYPES_BYTES && !strstr(pc_buf_c_str(types), entry.text))
-            pc_buf_add(types, pc_str_of(entry.text));
+        if (!strstr(pc_buf_c_str(types), entry.text)) pc_buf_add(types, pc_str_of(entry.text));
     }
 }
 

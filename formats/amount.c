@@ -30,7 +30,7 @@ pc_amount pc_amount_of(int64_t value, pc_unit unit) {
 
 void pc_time_range_cover(pc_time_range *range, const pc_profile *profile) {
     if (profile->time_ns == 0) return;
-    uint64_t end_ns = profile->time_ns + PC_MIN(profile->duration_ns, UINT64_MAX - profile->time_ns);
+    uint64_t end_ns = pc_add_saturating_unsigned(profile->time_ns, profile->duration_ns);
     range->start_ns = range->start_ns ? PC_MIN(range->start_ns, profile->time_ns) : profile->time_ns;
     range->end_ns = PC_MAX(range->end_ns, end_ns);
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/text.h"
+
 pc_frames pc_frames_of(const pc_batch *batch, uint32_t stack) {
     return (pc_frames){.batch = batch, .locations = pc_stack_locations(batch, stack)};
 }
@@ -23,7 +25,7 @@ bool pc_frames_next(pc_frames *frames) {
 static pc_str base_name(pc_str path) {
     size_t start = path.size;
     while (start && path.size - start < NAME_MAX && path.at[start - 1] != '/') start--;
-    while (start < path.size && ((uint8_t)path.at[start] & 0xc0) == 0x80) start++;
+    while (start < path.size && pc_utf8_is_continuation(path.at[start])) start++;
     return pc_str_after(path, start);
 }
 

@@ -21,3 +21,7 @@ bool pc_frames_next(pc_frames *frames);
 
 /* The function's name, else `libc.so.6+0x1234`, which is written into `scratch`. */
 pc_str pc_frame_name(const pc_batch *batch, pc_frame frame, pc_buf *scratch);
+
+/* A small request can stand for terabytes of names in stacks, so those who spell them out stop here. */
+#define PC_MOST_SPELLED_OUT_BYTES ((size_t)1 << 30)
+#define pc_fail_spelled_out(err) pc_fail(err, PC_TOO_LARGE, "its stacks spell out to over 1 GiB")

@@ -21,12 +21,12 @@ static bool select_type(pc_columns *columns, pc_str type) {
 /* A count of samples stands for one period each. A count of allocated objects does not. */
 static int64_t factor_to(pc_dimension dimension, const pc_batch *batch, const pc_profile *profile,
                          const pc_column *column) {
-    pc_unit unit = pc_unit_named(column->unit), period = pc_unit_named(batch->strings.at[profile->period_type.unit]);
+    pc_unit unit = pc_unit_named(column->unit);
     if (unit.dimension != PC_MEASURES_OTHER) return unit.dimension == dimension ? unit.scale : 0;
     if (unit.decimals) return 0;
     bool counts_periods = dimension == PC_MEASURES_TIME || column->inherits_kind ||
                           pc_str_equal(column->type, batch->strings.at[profile->period_type.type]);
-    return counts_periods && period.dimension == dimension ? pc_multiply_saturating(profile->period, period.scale) : 0;
+    return counts_periods ? pc_period_in(dimension, batch, profile) : 0;
 }
 
 static bool select_cpu_time(pc_columns *columns, const pc_batch *batch) {

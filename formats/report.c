@@ -4,16 +4,14 @@
 #include "formats/frame.h"
 #include "pprofile/merge.h"
 
-#define MOST_SPELLED_OUT_BYTES (1024 * PC_MIB)
-
-/* A report spells out each name in each stack at each flush, and a small request can stand for terabytes of that. */
+/* A report spells out each name in each stack at each flush. */
 static pc_status check_spelled_out_size(const pc_batch *part, pc_error *err) {
     size_t bytes = 0;
     for (uint32_t stack = 0; stack < part->stacks.count; stack++) {
         for (pc_frames each = pc_frames_of(part, stack); pc_frames_next(&each);) {
             uint32_t name = each.frame.line ? part->functions.at[each.frame.line->function].name : 0;
             bytes += 16 + part->strings.at[name ? name : part->mappings.at[each.frame.location->mapping].filename].size;
-            if (bytes > MOST_SPELLED_OUT_BYTES) return pc_fail(err, PC_TOO_LARGE, "its stacks spell out to over 1 GiB");
+            if (bytes > PC_MOST_SPELLED_OUT_BYTES) return pc_fail_spelled_out(err);
         }
     }
     return PC_OK;

@@ -15,7 +15,7 @@ static pc_str name_at(const pc_summary *summary, uint32_t name) {
 /* At most so many bytes, ending between characters. */
 static pc_str clip(pc_str text, size_t most_bytes) {
     if (text.size <= most_bytes) return text;
-    while (most_bytes && ((uint8_t)text.at[most_bytes] & 0xc0) == 0x80) most_bytes--;
+    while (most_bytes && pc_utf8_is_continuation(text.at[most_bytes])) most_bytes--;
     return (pc_str){text.at, most_bytes};
 }
 

@@ -91,6 +91,11 @@ pc_unit pc_unit_named(pc_str name) {
     return (pc_unit){PC_MEASURES_OTHER, 1, decimals_of(name)};
 }
 
+int64_t pc_period_in(pc_dimension dimension, const pc_batch *batch, const pc_profile *profile) {
+    pc_unit unit = pc_unit_named(batch->strings.at[profile->period_type.unit]);
+    return unit.dimension == dimension ? pc_multiply_saturating(profile->period, unit.scale) : 0;
+}
+
 bool pc_column_fits(const pc_column *column, pc_str literal) {
     if (pc_str_fits_wildcard(column->type, literal)) return true;
     const char *slash = literal.size ? memrchr(literal.at, '/', literal.size) : NULL;

@@ -69,3 +69,6 @@ pc_unit pc_unit_named(pc_str name);
 
 /* Equal, or counts that differ only in their decimals. */
 bool pc_units_are_alike(pc_str a, pc_str b);
+
+/* In nanoseconds or bytes; 0 if the period is not of that dimension. */
+int64_t pc_period_in(pc_dimension dimension, const pc_batch *batch, const pc_profile *profile);

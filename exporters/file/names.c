@@ -93,7 +93,7 @@ static void shorten(pc_buf *path, pc_str text, size_t limit) {
     unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
     path->failed |= !SHA256((const unsigned char *)text.at, text.size, digest);
     path->size = limit - mark.size - (size_t)2 * DIGEST_BYTES;
-    while ((path->at[path->size] & 0xc0) == 0x80) path->size--; /* not within a character */
+    while (pc_utf8_is_continuation(path->at[path->size])) path->size--;
     pc_buf_add(path, mark);
     pc_buf_add_hex(path, digest, DIGEST_BYTES);
 }

@@ -78,7 +78,7 @@ static pc_status take_up(pc_reports *reports, const pc_share *share, uint32_t sh
     return PC_TABLE_RESERVE(&(*out)->report.parts, overflows ? share_count : 1) ? PC_OK : pc_fail_nomem(err);
 }
 
-static void count_in(pc_tally *tally, const pc_batch *part) {
+static void count_in(pc_request_tally *tally, const pc_batch *part) {
     tally->requests++;
     PC_EACH (profile, part->profiles) pc_time_range_cover(&tally->time, profile);
 }
@@ -115,7 +115,7 @@ pc_status pc_reports_flush(pc_reports *reports, pc_target *target, pc_error *err
     bool is_empty = pc_report_is_empty(&target->report);
     PC_TRY(is_empty ? write_empty(reports, target, err) : replace_file(reports, target, err));
     target->has_content = !is_empty;
-    target->backlog = (pc_tally){0};
+    target->backlog = (pc_request_tally){0};
     pc_notices_review(&reports->notices, reports->targets->id, target);
     return PC_OK;
 }
@@ -123,7 +123,7 @@ pc_status pc_reports_flush(pc_reports *reports, pc_target *target, pc_error *err
 void pc_reports_forget(pc_reports *reports, pc_target *target) {
     reports->bytes -= target->report.bytes;
     pc_report_free(&target->report);
-    target->added = target->backlog = (pc_tally){0};
+    target->added = target->backlog = (pc_request_tally){0};
 }
 
 /* A group's next report begins with its next data. The only target's begins at once, to keep its lock. */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 static bool has_work(const pc_target *target) {
     return target->backlog.requests || target->is_due;
 }
@@ -32,13 +34,13 @@ static pc_status update(pc_round *round, pc_target *target, pc_error *err) {
 }
 
 static void drop_backlog(pc_round *round, pc_target *target) {
-    pc_tally lost = target->backlog;
+    pc_request_tally lost = target->backlog;
     pc_reports_forget(round->reports, target);
     pc_buf time = {0};
     if (lost.time.start_ns) pc_buf_add_time_range(&time, lost.time);
     pc_log(PC_LOG_ERROR, round->reports->targets->id,
            "Dropping data that the report lacks: %" PRIu64 " request%s%s%s. %s: %s", lost.requests,
-           lost.requests == 1 ? "" : "s", time.size ? " with profiles of " : "", pc_buf_c_str(&time),
+           pc_plural(lost.requests), time.size ? " with profiles of " : "", pc_buf_c_str(&time),
            target->has_content ? "What was written before is kept" : "Nothing was written before",
            target->setback.reason.text);
     pc_buf_free(&time);

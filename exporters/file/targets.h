@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t requests;
     pc_time_range time;
-} pc_tally;
+} pc_request_tally;
 
 typedef struct pc_target {
     LIST_ENTRY(pc_target) in_bucket;
@@ -22,7 +22,7 @@ typedef struct pc_target {
     const char *name;  /* the end of `path` */
 
     pc_report report;
-    pc_tally added, backlog; /* all that is in the report, and what the file lacks of it */
+    pc_request_tally added, backlog; /* all that is in the report, and what the file lacks of it */
     pc_setback setback;
     bool has_content; /* the file holds some of the report */
     bool is_due;      /* its window is over */

@@ -1,7 +1,6 @@
 #include "formats/jfr/plan.h"
 
 #include "base/memory.h"
-#include "base/number.h"
 #include "formats/jfr/clock.h"
 #include "formats/jfr/naming.h"
 #include "pprofile/selector.h"
@@ -17,9 +16,9 @@ static bool fits(const pc_column *column, const char *literal) {
     return pc_column_fits(column, pc_str_of(literal));
 }
 
+/* JFR has no negative periods. */
 static int64_t period_in(pc_dimension dimension, const pc_batch *batch, const pc_profile *profile) {
-    pc_unit unit = pc_unit_named(batch->strings.at[profile->period_type.unit]);
-    return unit.dimension == dimension && profile->period > 0 ? pc_multiply_saturating(profile->period, unit.scale) : 0;
+    return profile->period > 0 ? pc_period_in(dimension, batch, profile) : 0;
 }
 
 /* Collapsed stacks, and some producers, count samples and do not say of what. Nearly always it is the CPU. */

@@ -5,13 +5,12 @@
 #include "formats/frame.h"
 #include "pprofile/keys.h"
 
-/* JFR spells out the inlined calls of each stack, and a small request can stand for terabytes of that. */
-#define MOST_SPELLED_BYTES (1024 * PC_MIB)
+/* JFR spells out the inlined calls of each stack. */
 enum { MOST_FRAME_BYTES = 12 };
 
 static bool spell(pc_jfr_pools *p, uint64_t bytes) {
     p->spelled_bytes += bytes;
-    return p->spelled_bytes <= MOST_SPELLED_BYTES;
+    return p->spelled_bytes <= PC_MOST_SPELLED_OUT_BYTES;
 }
 
 static uint32_t symbol_key(pc_jfr_pools *p, pc_str text) {
@@ -166,7 +165,7 @@ pc_jfr_labels pc_jfr_labels_of(pc_jfr_pools *p, pc_span attributes) {
 }
 
 pc_status pc_jfr_pools_status(const pc_jfr_pools *p, pc_error *err) {
-    if (p->spelled_bytes > MOST_SPELLED_BYTES) return pc_fail(err, PC_TOO_LARGE, "its stacks spell out to over 1 GiB");
+    if (p->spelled_bytes > PC_MOST_SPELLED_OUT_BYTES) return pc_fail_spelled_out(err);
     bool failed = p->classes.failed || p->methods.failed || p->threads.failed || p->stacks.failed ||
                   p->sample_types.failed || p->labelled_sets.failed || p->made_up_name.failed || p->jvm_name.failed;
     return failed ? pc_fail_nomem(err) : pc_builder_status(&p->symbols, err);

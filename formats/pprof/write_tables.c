@@ -52,7 +52,7 @@ static uint32_t find_mapping(const pc_batch *batch, pc_str file, bool (*fits)(pc
 }
 
 static uint32_t likely_main_mapping(const pc_batch *batch) {
-    static const char *const keys[] = {"process.executable.path", "process.executable.name"};
+    static const char *const keys[] = {"process.executable.path", PC_KEY_EXECUTABLE_NAME};
     for (size_t i = 0; batch->resources.count && i < PC_COUNT(keys); i++) {
         const pc_value *file = pc_pairs_find(batch->resources.at->attributes, pc_str_of(keys[i]));
         uint32_t row = file && file->type == PC_VALUE_STRING ? find_mapping(batch, file->text, has_name) : 0;
