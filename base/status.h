@@ -8,12 +8,13 @@
 
 typedef enum {
     PC_OK,
-    PC_INVALID,   /* the input is wrong, and will be next time too */
-    PC_TOO_LARGE, /* the input is beyond a limit, and will be next time too */
-    PC_FAILED,    /* the input may be fine, but trying again will not help */
-    PC_RETRY,     /* not now */
-    PC_NOMEM,     /* the memory budget is spent for now */
-    PC_IO,        /* the system refused */
+    PC_INVALID,    /* the input is wrong, and will be next time too */
+    PC_TOO_LARGE,  /* the input is beyond a limit, and will be next time too */
+    PC_FAILED,     /* the input may be fine, but trying again will not help */
+    PC_RETRY,      /* not now */
+    PC_NOMEM,      /* the memory budget is spent for now */
+    PC_IO,         /* the system refused */
+    PC_UNSUITABLE, /* the input is valid, but in an encoding that this cannot be done with */
 } pc_status;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "config/manual.h"
 
 #define EACH_COMPONENT(X)                                                                                              \
+    X(pc_nop_receiver)                                                                                                 \
     X(pc_otlp_receiver)                                                                                                \
     X(pc_otlp_json_file_receiver)                                                                                      \
     X(pc_attributes_processor)                                                                                         \
@@ -17,7 +18,8 @@
     X(pc_nop_exporter)                                                                                                 \
     X(pc_otlp_grpc_exporter)                                                                                           \
     X(pc_otlp_http_exporter)                                                                                           \
-    X(pc_web_exporter)
+    X(pc_web_exporter)                                                                                                 \
+    X(pc_forward_connector)
 
 #define DECLARE(name) extern const pc_component name;
 #define ADDRESS(name) &(name),

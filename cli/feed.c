@@ -13,8 +13,9 @@ static pc_budget budget(const void *config) {
 
 static const pc_component input_receiver = {.role = PC_RECEIVER, .name = "input", .budget = budget};
 
-static const char input_config[] = "receivers: {input: {}}\n"
-                                   "service: {pipelines: {profiles: {receivers: [input]}}}\n";
+static const char input_config[] =
+    "receivers: {input: {}}\n"
+    "service: {pipelines: {profiles: {receivers: [input]}}, telemetry: {metrics: {level: none}}}\n";
 
 static pc_catalogue extend_catalogue(pc_arena *arena, const pc_component *own) {
     size_t count = 0;

@@ -37,14 +37,15 @@ static pc_status run_configured(const pc_arguments *arguments, pc_reading *readi
     pc_plan plan = {0};
     pc_status loaded = load(arguments, reading, &root);
     pc_status status = loaded == PC_OK ? pc_plan_read(&plan, reading, root, pc_components) : loaded;
-    if (status == PC_OK) pc_log_configure(plan.service.telemetry.logs.level, plan.service.telemetry.logs.encoding);
+    pc_error err;
+    if (status == PC_OK)
+        status = pc_note_failure(reading, pc_telemetry_configure_logs(&plan.service.telemetry, &err), &err);
     log_warnings(reading);
     if (arguments->command == PC_PRINT_CONFIG &&
         (status == PC_OK || (loaded == PC_OK && arguments->skips_validation))) {
         (arguments->as_json ? pc_json_print : pc_yaml_print)(root, !arguments->unredacted, output);
         return PC_OK;
     }
-    pc_error err;
     if (status != PC_OK || arguments->command == PC_VALIDATE || pc_daemon_run(&plan, &err) == PC_OK) return status;
     return pc_reject(reading, NULL, "%s", err.text);
 }

@@ -9,5 +9,6 @@ const pc_component pc_nop_exporter = {
     .role = PC_EXPORTER,
     .name = "nop",
     .doc = "Discards everything.",
+    .relays = true,
     .consume = consume,
 };

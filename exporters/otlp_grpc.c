@@ -49,10 +49,9 @@ static void stop(pc_stage *stage) {
     pc_grpc_client_close(&((grpc_state *)stage->state)->client);
 }
 
-static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
-    const grpc_config *config = stage->config;
-    return pc_parcel_encode(parcel, (pc_form){.dialect.revision = config->revision, .compression = config->compression},
-                            out, err);
+static pc_form form(const void *settings) {
+    const grpc_config *config = settings;
+    return (pc_form){.dialect.revision = config->revision, .compression = config->compression};
 }
 
 static void on_result(void *context, const pc_grpc_result *result) {
@@ -71,9 +70,14 @@ static void on_result(void *context, const pc_grpc_result *result) {
     pc_complete(envelope->completion, &outcome);
 }
 
+static const char *method_for(const pc_envelope *envelope) {
+    return envelope->signal == PC_PROFILES ? pc_revision_grpc_method(envelope->payload.dialect.revision)
+                                           : pc_signals[envelope->signal].grpc_method;
+}
+
 static void consume(pc_stage *stage, const pc_envelope *envelope) {
     pc_grpc_send(((grpc_state *)stage->state)->client,
-                 &(pc_grpc_request){.method = pc_revision_grpc_method(envelope->payload.dialect.revision),
+                 &(pc_grpc_request){.method = method_for(envelope),
                                     .message = envelope->payload.bytes,
                                     .is_gzipped = envelope->payload.compression == PC_GZIP,
                                     .done = on_result,
@@ -87,10 +91,11 @@ const pc_component pc_otlp_grpc_exporter = {
     .doc = "Sends OTLP over gRPC.",
     .schema = {.options = options, .size = sizeof(grpc_config)},
     .state_size = sizeof(grpc_state),
+    .relays = true,
     .delivery = delivery,
+    .form = form,
     .start = start,
     .abort = abort_calls,
     .stop = stop,
-    .prepare = prepare,
     .consume = consume,
 };

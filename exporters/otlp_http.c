@@ -2,14 +2,12 @@
 #include "pipeline/component.h"
 #include "pipeline/profile_options.h"
 
-#define OTHER_SIGNALS "only profiles are sent"
-
 typedef struct {
     int64_t level;
 } compression_params;
 
 typedef struct {
-    const char *endpoint, *profiles_endpoint;
+    const char *endpoint, *urls[PC_SIGNAL_COUNT];
     pc_encoding encoding;
     pc_revision revision;
     pc_compression compression;
@@ -31,12 +29,19 @@ static const pc_option params_options[] = {
 
 static const pc_schema params_schema = {.options = params_options};
 
+#define WHOLE_URL(name, signal)                                                                                        \
+    .key = (name), .offset = offsetof(http_config, urls[signal]), .type = &pc_url_option,                              \
+    .doc = "The whole URL, in place of `endpoint`."
+
 static const pc_option options[] = {
     {PC_FIELD_AS(http_config, endpoint, &pc_url_option),
-     .doc = "The base URL, to which `" PC_OTLP_HTTP_PATH "` is added."},
-    {PC_FIELD_AS(http_config, profiles_endpoint, &pc_url_option), .doc = "The whole URL, in place of `endpoint`."},
+     .doc = "The base URL, to which `" PC_OTLP_HTTP_PATH "`, `/v1/traces`, `/v1/metrics` or `/v1/logs` is added."},
+    {WHOLE_URL("profiles_endpoint", PC_PROFILES)},
+    {WHOLE_URL("traces_endpoint", PC_TRACES)},
+    {WHOLE_URL("metrics_endpoint", PC_METRICS)},
+    {WHOLE_URL("logs_endpoint", PC_LOGS)},
     {PC_CHOICE(http_config, encoding, PC_NAMES("proto", "json")), .preset = "proto",
-     .doc = "Protobuf, or [OTLP/JSON](delivery.md#json)."},
+     .doc = "Protobuf, or [OTLP/JSON](delivery.md#json). Other signals than profiles leave as they came."},
     {PC_REVISION_TO_WRITE(http_config)},
     {PC_FIELD_AS(http_config, compression, &pc_compression_option), .preset = "gzip",
      .choices = PC_NAMES("gzip", "zstd", "zlib", "deflate", "snappy", "x-snappy-framed", "lz4", "none", ""),
@@ -44,9 +49,6 @@ static const pc_option options[] = {
     {PC_SECTION(http_config, compression_params, params_schema)},
     {PC_INLINE(http_config, client, pc_http_client_schema)},
     {PC_INLINE(http_config, delivery, pc_delivery_schema)},
-    {PC_TUNING("traces_endpoint"), .doc = OTHER_SIGNALS},
-    {PC_TUNING("metrics_endpoint"), .doc = OTHER_SIGNALS},
-    {PC_TUNING("logs_endpoint"), .doc = OTHER_SIGNALS},
     {0},
 };
 
@@ -58,18 +60,30 @@ static pc_status check_level(const http_config *config, const pc_check *check) {
                          is_deflate ? "level must be from -2 to 9" : "this compression has no levels");
 }
 
+static pc_status join_url(pc_reading *reading, const char *endpoint, const char *path, const char **out) {
+    size_t base = strcspn(endpoint, "?#");
+    pc_buf url = {0};
+    pc_buf_printf(&url, "%.*s%s%s", (int)base - (endpoint[base - 1] == '/'), endpoint, path, endpoint + base);
+    *out = url.failed ? NULL : pc_arena_copy(&reading->arena, pc_buf_str(&url));
+    pc_buf_free(&url);
+    return *out ? PC_OK : pc_reject_nomem(reading);
+}
+
 static pc_status check(void *settings, const pc_check *check) {
     http_config *config = settings;
     PC_TRY(check_level(config, check));
-    if (config->profiles_endpoint) return PC_OK;
-    if (!config->endpoint) return pc_check_fail(check, "endpoint", "\"endpoint\" or \"profiles_endpoint\" is required");
-    size_t base = strcspn(config->endpoint, "?#");
-    pc_buf url = {0};
-    pc_buf_printf(&url, "%.*s" PC_OTLP_HTTP_PATH "%s", (int)base - (config->endpoint[base - 1] == '/'),
-                  config->endpoint, config->endpoint + base);
-    config->profiles_endpoint = url.failed ? NULL : pc_arena_copy(&check->reading->arena, pc_buf_str(&url));
-    pc_buf_free(&url);
-    return config->profiles_endpoint ? PC_OK : pc_reject_nomem(check->reading);
+    bool has_url = false;
+    for (pc_signal signal = 0; signal < PC_SIGNAL_COUNT; signal++) {
+        if (config->endpoint && !config->urls[signal])
+            PC_TRY(join_url(check->reading, config->endpoint, pc_signals[signal].http_path, &config->urls[signal]));
+        has_url |= config->urls[signal] != NULL;
+    }
+    return has_url ? PC_OK : pc_check_fail(check, "endpoint", "\"endpoint\" or \"profiles_endpoint\" is required");
+}
+
+static pc_status check_signal(const void *config, pc_signal signal, pc_error *err) {
+    if (((const http_config *)config)->urls[signal]) return PC_OK;
+    return pc_fail(err, PC_INVALID, "it needs \"endpoint\" or \"%s_endpoint\"", pc_signals[signal].name);
 }
 
 static const pc_delivery_config *delivery(const void *config) {
@@ -78,7 +92,7 @@ static const pc_delivery_config *delivery(const void *config) {
 
 static pc_status start(pc_stage *stage, pc_error *err) {
     const http_config *config = stage->config;
-    return pc_http_client_start(stage->loop, config->profiles_endpoint, &config->client,
+    return pc_http_client_start(stage->loop, config->urls[stage->signal], &config->client,
                                 &((http_state *)stage->state)->client, err);
 }
 
@@ -90,10 +104,12 @@ static void stop(pc_stage *stage) {
     pc_http_client_close(&((http_state *)stage->state)->client);
 }
 
-static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
-    const http_config *config = stage->config;
-    pc_form form = {{config->encoding, config->revision}, config->compression, (int)config->compression_params.level};
-    return pc_parcel_encode(parcel, form, out, err);
+static pc_form form(const void *settings) {
+    const http_config *config = settings;
+    return (pc_form){{config->encoding, config->revision},
+                     config->compression,
+                     (int)config->compression_params.level,
+                     .carries_json = true};
 }
 
 static bool has_type(const pc_http_result *result, const char *part) {
@@ -154,10 +170,12 @@ const pc_component pc_otlp_http_exporter = {
     .doc = "Sends OTLP as protobuf or JSON over HTTP.",
     .schema = {.options = options, .size = sizeof(http_config), .check = check},
     .state_size = sizeof(http_state),
+    .relays = true,
+    .check_signal = check_signal,
     .delivery = delivery,
+    .form = form,
     .start = start,
     .abort = abort_requests,
     .stop = stop,
-    .prepare = prepare,
     .consume = consume,
 };

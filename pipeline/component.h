@@ -3,13 +3,16 @@
  *
  *   a receiver                sends envelopes into its outlet;
  *   a stateless processor     has `apply`;
- *   an exporter               has `prepare` and `consume`;
- *   a processor that holds    has those two as well, and sends into its outlet when it flushes.
+ *   an exporter               has `consume`, and `form` if it sends OTLP or else `prepare`;
+ *   a processor that holds    is like one, and sends into its outlet when it flushes;
+ *   an extension              stands beside the pipelines, and starts before them.
  *
  * Threads: `apply` and `prepare` run on any worker, several at once. All else runs on the loop, and must not block. */
 #pragma once
 
 #include "base/memory.h"
+#include "net/auth.h"
+#include "pipeline/books.h"
 #include "pipeline/delivery.h"
 #include "pipeline/parcel.h"
 #include "pipeline/pool.h"
@@ -19,8 +22,8 @@ typedef enum { PC_RECEIVER, PC_PROCESSOR, PC_EXPORTER, PC_CONNECTOR, PC_EXTENSIO
 typedef struct pc_component pc_component;
 typedef struct pc_outlet pc_outlet;
 
-/* A component at work. Pipelines share receivers and exporters, and each has its own processors. */
-typedef struct {
+/* A component at work. Pipelines share a receiver, those of one signal an exporter, and each has its own processors. */
+typedef struct pc_stage {
     const pc_component *component;
     const char *id;
     const void *config;
@@ -28,6 +31,11 @@ typedef struct {
     uv_loop_t *loop;
     pc_pool *workers, *disk; /* the second has one thread */
     pc_outlet *outlet;
+    pc_signal signal;     /* of a processor or an exporter */
+    const char *pipeline; /* of a processor */
+    pc_books *books;
+    pc_cargo *legacy; /* during `start` after a reload: see `bequeath`. Clear it to take it over */
+    const struct pc_graph *graph;
 } pc_stage;
 
 struct pc_component {
@@ -35,18 +43,28 @@ struct pc_component {
     const char *name, *old_name, *doc;
     pc_schema schema;
     size_t state_size;
+    bool relays; /* it also takes traces, metrics and logs, which are bytes and never a batch */
 
     /* What follows from the config for the service. */
+    pc_status (*check_signal)(const void *config, pc_signal signal, pc_error *err); /* is it fit for such a pipeline */
     pc_budget (*budget)(const void *config);
     const pc_delivery_config *(*delivery)(const void *config);
+    pc_form (*form)(const void *config);
+
+    pc_authenticator *(*authenticator)(pc_stage *stage); /* of an extension that has started */
 
     /* Stages start downstream first, and are drained and stopped upstream first, even after a `start` that failed.
      * A processor's `drain` is also called while data still comes to it. */
     pc_status (*start)(pc_stage *stage, pc_error *err);
-    void (*ready)(pc_stage *stage); /* every stage has started */
-    bool (*drain)(pc_stage *stage); /* finish up, and say whether all is done; called after each turn of the loop */
-    void (*abort)(pc_stage *stage); /* time is up: make every envelope in hand complete soon */
-    void (*stop)(pc_stage *stage);  /* free what `state` holds */
+    void (*ready)(pc_stage *stage);   /* every stage has started */
+    void (*unready)(pc_stage *stage); /* they are about to stop */
+    bool (*drain)(pc_stage *stage);   /* finish up, and say whether all is done; called after each turn of the loop */
+    void (*abort)(pc_stage *stage);   /* time is up: make every envelope in hand complete soon */
+    void (*stop)(pc_stage *stage);    /* free what `state` holds */
+
+    /* At a reload, between `drain` and `stop`: what the stage with the same id is to go on with, or NULL. It must not
+     * point into the config, and the heir's may differ. */
+    pc_cargo *(*bequeath)(pc_stage *stage);
 
     /* Puts changed data into `out`, or nothing if there is no change. */
     pc_status (*apply)(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err);
@@ -61,3 +79,8 @@ struct pc_component {
 
 /* Takes over the envelope, and sends it through every pipeline that the outlet feeds. All queues take it, or none. */
 void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope);
+
+bool pc_outlet_takes(const pc_outlet *outlet, pc_signal signal); /* whether it feeds a pipeline of that signal */
+
+/* For `start`: the authenticator of the extension `id`, which has to be in use. NULL, and no error, if `id` is. */
+pc_status pc_stage_authenticator(const pc_stage *stage, const char *id, pc_authenticator **out, pc_error *err);

@@ -31,6 +31,7 @@ bool pc_has_given_up(pc_completion completion) {
 
 pc_envelope pc_envelope_like(const pc_envelope *envelope) {
     return (pc_envelope){.signal = envelope->signal,
+                         .transport = envelope->transport,
                          .metadata = pc_blob_retain(envelope->metadata),
                          .samples = envelope->samples,
                          .awaits_delivery = envelope->awaits_delivery,

@@ -8,14 +8,16 @@
 #include "pprofile/batch.h"
 #include "proto/reply.h"
 #include "proto/revision.h"
+#include "proto/signal.h"
 
-typedef enum { PC_PROFILES, PC_TRACES, PC_METRICS, PC_LOGS } pc_signal;
+typedef enum { PC_BY_OTHER_MEANS, PC_BY_GRPC, PC_BY_HTTP } pc_transport;
 
 /* How a request is to be written as bytes. */
 typedef struct {
     pc_dialect dialect;
     pc_compression compression;
     int level;
+    bool carries_json; /* as other signals keep their encoding, whatever `dialect` says */
 } pc_form;
 
 typedef struct {
@@ -69,11 +71,12 @@ typedef struct pc_cargo {
 
 typedef struct {
     pc_signal signal;
-    pc_blob *metadata;  /* of the request, or NULL; see pipeline/metadata.h */
-    pc_payload payload; /* the data as bytes, */
-    pc_batch *batch;    /* or decoded, */
-    pc_cargo *cargo;    /* or in a form of its consumer's own, or none for one that only counts */
-    uint64_t samples;   /* once decoded */
+    pc_transport transport; /* that it came by */
+    pc_blob *metadata;      /* of the request, or NULL; see pipeline/metadata.h */
+    pc_payload payload;     /* the data as bytes, */
+    pc_batch *batch;        /* or decoded, */
+    pc_cargo *cargo;        /* or in a form of its consumer's own, or none for one that only counts */
+    uint64_t samples;       /* or the items of another signal; known once a parcel has been opened */
     pc_limits limits;
     bool awaits_delivery; /* success is to mean exported or stored; otherwise it means taken by every queue */
     bool is_promised;     /* its sender was already told of success, so it may use the memory reserve */

@@ -14,22 +14,25 @@ static void *allocate(building *b, size_t count, size_t bytes_each) {
     return block;
 }
 
-static pc_station *add_station(building *b, const pc_declaration *declared) {
+static pc_station *add_station(building *b, const pc_declaration *declared, pc_signal signal) {
     pc_station *station = allocate(b, 1, sizeof *station);
     pc_outlet *outlet = allocate(b, 1, sizeof *outlet);
     const pc_route **routes = allocate(b, b->pipeline_count, sizeof(pc_route *));
     void *state = allocate(b, 1, declared->component->state_size);
     if (b->failed) return NULL;
     *outlet = (pc_outlet){.owner = &station->stage, .routes.at = routes};
-    station->stage = (pc_stage){declared->component, declared->id, declared->config, state, .outlet = outlet};
+    station->stage = (pc_stage){declared->component, declared->id,     declared->config, state,
+                                .outlet = outlet,    .signal = signal, .graph = b->graph};
     return b->graph->stations.at[b->graph->stations.count++] = station;
 }
 
 /* Pipelines that name the same receiver or exporter share it. */
-static pc_station *shared_station(building *b, const pc_declaration *declared) {
+static pc_station *shared_station(building *b, const pc_declaration *declared, pc_signal signal) {
     PC_EACH (station, b->graph->stations)
-        if ((*station)->stage.id == declared->id && (*station)->stage.component == declared->component) return *station;
-    return add_station(b, declared);
+        if ((*station)->stage.id == declared->id && (*station)->stage.component == declared->component &&
+            (*station)->stage.signal == signal)
+            return *station;
+    return add_station(b, declared, signal);
 }
 
 static void feed(pc_station *source, const pc_route *route) {
@@ -46,10 +49,12 @@ static const pc_route *lay_pipeline(building *b, const pc_pipeline *pipeline) {
     pc_route *route = allocate(b, pipeline->processors.count + 1, sizeof *route);
     if (b->failed) return NULL;
     *route = (pc_route){pipeline->signal, .sinks = {sinks, pipeline->exporters.count}};
-    for (size_t i = 0; i < pipeline->exporters.count; i++) sinks[i] = shared_station(b, pipeline->exporters.at[i]);
+    for (size_t i = 0; i < pipeline->exporters.count; i++)
+        sinks[i] = shared_station(b, pipeline->exporters.at[i], pipeline->signal);
     for (size_t i = pipeline->processors.count; i-- > 0;) {
-        steps[i] = add_station(b, pipeline->processors.at[i]);
+        steps[i] = add_station(b, pipeline->processors.at[i], pipeline->signal);
         if (b->failed) return NULL;
+        steps[i]->stage.pipeline = pipeline->id;
         if (steps[i]->stage.component->consume) {
             feed(steps[i], route);
             *++route = (pc_route){pipeline->signal, .sinks = {&steps[i], 1}};
@@ -62,20 +67,38 @@ static const pc_route *lay_pipeline(building *b, const pc_pipeline *pipeline) {
 
 bool pc_graph_build(pc_graph *graph, const pc_plan *plan) {
     building b = {.graph = graph, .pipeline_count = plan->pipelines.count};
-    size_t most = plan->extensions.count;
+    size_t most = plan->extensions.count + 1;
     PC_EACH (pipeline, plan->pipelines)
         most += pipeline->receivers.count + pipeline->processors.count + pipeline->exporters.count;
     graph->stations.at = allocate(&b, most, sizeof(pc_station *));
     const pc_route **first_routes = allocate(&b, plan->pipelines.count, sizeof(pc_route *));
 
-    PC_EACH (extension, plan->extensions) add_station(&b, *extension);
+    /* Other extensions may use the authenticators. */
+    PC_EACH (extension, plan->extensions)
+        if ((*extension)->component->authenticator) add_station(&b, *extension, PC_PROFILES);
+    PC_EACH (extension, plan->extensions)
+        if (!(*extension)->component->authenticator) add_station(&b, *extension, PC_PROFILES);
+    add_station(&b, &(pc_declaration){"telemetry", &pc_telemetry_server, &plan->service.telemetry}, PC_PROFILES);
     for (size_t i = 0; i < plan->pipelines.count && !b.failed; i++)
         first_routes[i] = lay_pipeline(&b, &plan->pipelines.at[i]);
     for (size_t i = 0; i < plan->pipelines.count && !b.failed; i++) {
         PC_EACH (declared, plan->pipelines.at[i].receivers) {
-            pc_station *receiver = shared_station(&b, *declared);
+            pc_station *receiver = shared_station(&b, *declared, PC_PROFILES);
             if (receiver) feed(receiver, first_routes[i]);
         }
     }
     return !b.failed;
+}
+
+pc_status pc_stage_authenticator(const pc_stage *stage, const char *id, pc_authenticator **out, pc_error *err) {
+    *out = NULL;
+    if (!id) return PC_OK;
+    PC_EACH (station, stage->graph->stations) {
+        pc_stage *extension = &(*station)->stage;
+        if (extension->component->role != PC_EXTENSION || !pc_is_same_id(extension->id, id)) continue;
+        if (!extension->component->authenticator) return pc_fail(err, PC_INVALID, "\"%s\" is no authenticator", id);
+        *out = extension->component->authenticator(extension);
+        return PC_OK;
+    }
+    return pc_fail(err, PC_INVALID, "the authenticator \"%s\" is not listed in service.extensions", id);
 }

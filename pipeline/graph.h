@@ -5,7 +5,7 @@
 #include "pipeline/outlet.h"
 #include "pipeline/plan.h"
 
-typedef struct {
+typedef struct pc_graph {
     pc_arena arena;
     pc_stations stations; /* in the order to start them: extensions, and then each before those that feed it */
 } pc_graph;

@@ -4,7 +4,9 @@
 
 #include "base/buf.h"
 
-#define PC_METADATA_PEER ":peer" /* the sender's address; no header can have this name */
+/* No header can have these names. The second is followed by that of an attribute that an authenticator gave. */
+#define PC_METADATA_PEER ":peer" /* the sender's address, as host:port */
+#define PC_METADATA_AUTH ":auth."
 
 /* `entries` is a pc_buf; the signature is that of a pc_header_fn. */
 void pc_metadata_add(void *entries, pc_str name, pc_str value);

@@ -23,30 +23,34 @@ typedef struct {
 static pc_status prepare(journey *j, const pc_station *sink, pc_parcel *parcel, pc_error *err) {
     delivery *d = &j->deliveries[j->delivery_count++];
     *d = (delivery){.sink = sink, .envelope = pc_envelope_like(&parcel->envelope)};
-    return sink->stage.component->prepare ? sink->stage.component->prepare(&sink->stage, parcel, &d->envelope, err)
-                                          : PC_OK;
+    const pc_component *component = sink->stage.component;
+    if (component->form) return pc_parcel_encode(parcel, component->form(sink->stage.config), &d->envelope, err);
+    return component->prepare ? component->prepare(&sink->stage, parcel, &d->envelope, err) : PC_OK;
 }
 
 /* If the step changes the data, `*current` moves from the shared parcel to the route's own. */
 static pc_status apply(const pc_stage *step, pc_parcel **current, pc_parcel *own, pc_error *err) {
-    if (!step->component->apply) return PC_OK;
     pc_envelope changed = pc_envelope_like(&(*current)->envelope);
-    pc_status status = step->component->apply(step, &(*current)->envelope, &changed, err);
-    if (status == PC_OK && (changed.batch || changed.payload.bytes)) {
-        pc_parcel_free(own);
-        *current = own;
-        status = pc_parcel_open(own, &changed, err);
-    }
+    pc_status status =
+        step->component->apply ? step->component->apply(step, &(*current)->envelope, &changed, err) : PC_OK;
+    bool has_changed = status == PC_OK && (changed.batch || changed.payload.bytes);
+    pc_parcel next = {0};
+    if (has_changed) status = pc_parcel_open(&next, &changed, err);
+    if (status == PC_OK) pc_books_note_step(step->books, *current, has_changed ? &next : *current);
     pc_envelope_clear(&changed);
+    if (!has_changed) return status;
+    pc_parcel_free(own);
+    *own = next;
+    *current = own;
     return status;
 }
 
 static pc_status run_route(journey *j, const pc_route *route, pc_parcel *parcel, pc_parcel *own, pc_error *err) {
     PC_EACH (step, route->steps) {
-        if (parcel->envelope.samples == 0) break;
+        if (parcel->is_empty) break;
         PC_TRY_AT(apply(&(*step)->stage, &parcel, own, err), err, "processor %s", (*step)->stage.id);
     }
-    if (parcel->envelope.samples == 0) return PC_OK;
+    if (parcel->is_empty) return PC_OK;
     PC_EACH (sink, route->sinks) PC_TRY_AT(prepare(j, *sink, parcel, err), err, "%s", (*sink)->stage.id);
     return PC_OK;
 }
@@ -88,6 +92,8 @@ static void on_answer(void *context, const pc_outcome *outcome) {
         pc_log_limited(&outlet->refusal_log, PC_LOG_WARN, outlet->owner->id, "Refused a request: %s",
                        j->outcome.error.text);
     outlet->under_way--;
+    if (outlet->owner->component->role == PC_RECEIVER)
+        pc_books_note_answer(outlet->owner->books, &j->envelope, &j->outcome);
     pc_complete(j->envelope.completion, &j->outcome);
     pc_free(j);
 }
@@ -106,6 +112,7 @@ static void hand_over(pc_job *job) {
     journey *j = PC_CONTAINER_OF(job, journey, job);
     if (j->findings.revision)
         pc_revision_tally_add(&j->outlet->revisions, j->outlet->owner->id, &j->findings, j->envelope.samples);
+    if (j->findings.revision && j->envelope.samples) pc_books_note_revision(j->outlet->owner->books, &j->findings);
     if (j->outcome.status == PC_OK) j->outcome.status = reserve_all(j, &j->outcome.error);
     bool is_taken = j->outcome.status == PC_OK;
     j->answers_to_come = 1 + (is_taken ? j->delivery_count : 0); /* our own comes last, and keeps `j` until then */
@@ -130,4 +137,10 @@ void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope) {
     *j = (journey){.job = {.work = work, .done = hand_over}, .outlet = outlet, .envelope = envelope};
     outlet->under_way++;
     pc_pool_submit(outlet->owner->workers, &j->job);
+}
+
+bool pc_outlet_takes(const pc_outlet *outlet, pc_signal signal) {
+    PC_EACH (route, outlet->routes)
+        if ((*route)->signal == signal) return true;
+    return false;
 }

@@ -1,6 +1,7 @@
 #include "pipeline/parcel.h"
 
 #include "pprofile/compact.h"
+#include "proto/relay.h"
 
 /* Takes over the payload. With more forms than places, which no sane config has, the last is replaced. */
 static void remember(pc_parcel *parcel, struct pc_rendition rendition) {
@@ -30,17 +31,38 @@ static pc_status unpack(const pc_payload *received, size_t max_bytes, pc_blob **
 static void remember_received(pc_parcel *parcel, pc_payload payload) {
     payload.dialect.revision = parcel->findings.revision;
     pc_blob_retain(payload.bytes);
-    remember(parcel,
-             (struct pc_rendition){payload, pc_batch_sample_count(parcel->envelope.batch), .as_received = true});
+    remember(parcel, (struct pc_rendition){payload, parcel->envelope.samples, .as_received = true});
 }
 
-static pc_status decode(pc_parcel *parcel, pc_payload received, pc_limits limits, pc_error *err) {
+static void count_samples(pc_parcel *parcel) {
+    parcel->envelope.samples = pc_batch_sample_count(parcel->envelope.batch);
+    parcel->is_empty = parcel->envelope.samples == 0;
+}
+
+static pc_status decode(pc_parcel *parcel, pc_payload plain, uint32_t max_depth, pc_error *err) {
+    PC_TRY(pc_otlp_read(plain.bytes, plain.dialect, max_depth, &parcel->envelope.batch, &parcel->findings, err));
+    count_samples(parcel);
+    return PC_OK;
+}
+
+static pc_status skim(pc_parcel *parcel, pc_payload plain, pc_error *err) {
+    pc_relay_counts counts = {0};
+    PC_TRY(pc_relay_skim(parcel->envelope.signal, plain.dialect.encoding, plain.bytes->bytes, &counts, err));
+    parcel->envelope.payload = plain;
+    pc_blob_retain(plain.bytes);
+    parcel->envelope.samples = counts.items;
+    parcel->is_empty = counts.resources == 0;
+    parcel->findings.can_pass_on = true;
+    return PC_OK;
+}
+
+static pc_status read_bytes(pc_parcel *parcel, pc_payload received, pc_limits limits, pc_error *err) {
     pc_payload plain = {.dialect = received.dialect};
     bool can_pass_on_packed = false;
     PC_TRY(unpack(&received, limits.max_bytes, &plain.bytes, &can_pass_on_packed, err));
     received.plain_bytes = plain.plain_bytes = plain.bytes->bytes.size;
-    pc_status status =
-        pc_otlp_read(plain.bytes, plain.dialect, limits.max_depth, &parcel->envelope.batch, &parcel->findings, err);
+    pc_status status = parcel->envelope.signal == PC_PROFILES ? decode(parcel, plain, limits.max_depth, err)
+                                                              : skim(parcel, plain, err);
     if (status == PC_OK && parcel->findings.can_pass_on) {
         remember_received(parcel, plain);
         if (can_pass_on_packed) remember_received(parcel, received);
@@ -52,9 +74,9 @@ static pc_status decode(pc_parcel *parcel, pc_payload received, pc_limits limits
 pc_status pc_parcel_open(pc_parcel *parcel, pc_envelope *envelope, pc_error *err) {
     *parcel = (pc_parcel){.envelope = pc_envelope_like(envelope)};
     parcel->envelope.batch = pc_batch_retain(envelope->batch);
-    pc_status status = envelope->batch ? PC_OK : decode(parcel, envelope->payload, envelope->limits, err);
+    if (envelope->batch) count_samples(parcel);
+    pc_status status = envelope->batch ? PC_OK : read_bytes(parcel, envelope->payload, envelope->limits, err);
     pc_envelope_clear(envelope);
-    if (status == PC_OK) parcel->envelope.samples = pc_batch_sample_count(parcel->envelope.batch);
     return status;
 }
 
@@ -119,8 +141,25 @@ static pc_status find_or_make(pc_parcel *parcel, pc_form form, struct pc_renditi
     return PC_OK;
 }
 
+static pc_dialect dialect_for(const pc_parcel *parcel, pc_dialect asked) {
+    if (parcel->envelope.signal != PC_PROFILES)
+        return (pc_dialect){.encoding = parcel->envelope.payload.dialect.encoding};
+    return (pc_dialect){asked.encoding, pc_revision_or_current(asked.revision)};
+}
+
+pc_status pc_parcel_size(pc_parcel *parcel, pc_dialect dialect, size_t *out, pc_error *err) {
+    struct pc_rendition rendition;
+    PC_TRY(find_or_make(parcel, (pc_form){.dialect = dialect_for(parcel, dialect)}, &rendition, err));
+    *out = rendition.payload.plain_bytes;
+    return PC_OK;
+}
+
 pc_status pc_parcel_encode(pc_parcel *parcel, pc_form form, pc_envelope *out, pc_error *err) {
-    form.dialect.revision = pc_revision_or_current(form.dialect.revision);
+    form.dialect = dialect_for(parcel, form.dialect);
+    if (form.dialect.encoding == PC_JSON && !form.carries_json)
+        return pc_fail(err, PC_UNSUITABLE,
+                       "%s in JSON are relayed as they came, and gRPC cannot carry JSON; send them as protobuf",
+                       pc_signals[parcel->envelope.signal].name);
     struct pc_rendition rendition;
     PC_TRY(find_or_make(parcel, form, &rendition, err));
     out->payload = rendition.payload;

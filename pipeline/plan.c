@@ -9,8 +9,6 @@ enum { LONGEST_NAME_BYTES = 1024 };
 const char *const pc_role_names[] = {"receiver", "processor", "exporter", "connector", "extension"};
 const char *const pc_role_sections[] = {"receivers", "processors", "exporters", "connectors", "extensions"};
 
-static const char *const signal_names[] = {"profiles", "traces", "metrics", "logs", NULL};
-
 typedef struct {
     pc_plan *plan;
     pc_reading *reading;
@@ -27,7 +25,7 @@ static component_id split_id(const char *text) {
     return (component_id){pc_str_trim(type), pc_str_trim(name)};
 }
 
-static bool is_same_id(const char *a, const char *b) {
+bool pc_is_same_id(const char *a, const char *b) {
     component_id left = split_id(a), right = split_id(b);
     return pc_str_equal(left.type, right.type) && pc_str_equal(left.name, right.name);
 }
@@ -39,7 +37,7 @@ static pc_status check_id(planning *p, const pc_node *entry) {
         is_valid &= !iscntrl((unsigned char)name.at[i]) && !strchr(" $+<=>^`|~", name.at[i]);
     if (!is_valid) return pc_reject(p->reading, entry, "after the / must come a name, without spaces or symbols");
     for (const pc_node *earlier = entry->parent->first; earlier != entry; earlier = earlier->next)
-        if (is_same_id(earlier->key, entry->key))
+        if (pc_is_same_id(earlier->key, entry->key))
             return pc_reject(p->reading, entry, "this id is already on line %zu", earlier->place.line);
     return PC_OK;
 }
@@ -94,7 +92,7 @@ static pc_status use(planning *p, pc_role role, const pc_node *id, pc_declaratio
     pc_names valid = {0};
     PC_EACH (each, p->plan->declared[role]) {
         pc_names_add(&valid, (*each)->id);
-        if (!is_same_id((*each)->id, id->text)) continue;
+        if (!pc_is_same_id((*each)->id, id->text)) continue;
         PC_EACH (earlier, *users) {
             if (*earlier != *each) continue;
             if (role == PC_PROCESSOR) return pc_reject(p->reading, id, "\"%s\" is in this pipeline twice", id->text);
@@ -128,16 +126,17 @@ static const pc_option pipeline_options[] = {
 
 static pc_status read_signal(planning *p, const pc_node *entry, pc_signal *out) {
     pc_str type = split_id(entry->key).type;
-    for (*out = 0; signal_names[*out]; ++*out) {
-        if (!pc_str_equal(type, pc_str_of(signal_names[*out]))) continue;
-        if (*out == PC_PROFILES) return PC_OK;
-        return pc_reject(p->reading, entry, "not supported: only profiles pipelines are built yet");
+    pc_names valid = {0};
+    for (*out = 0; *out < PC_SIGNAL_COUNT; ++*out) {
+        if (pc_str_equal(type, pc_str_of(pc_signals[*out].name))) return PC_OK;
+        pc_names_add(&valid, pc_signals[*out].name);
     }
-    return pc_reject_name(p->reading, entry, "signal", type, &(pc_names){{signal_names[PC_PROFILES]}, 1});
+    return pc_reject_name(p->reading, entry, "signal", type, &valid);
 }
 
 static pc_status read_pipeline(planning *p, pc_node *entry, pc_pipeline *pipeline) {
     PC_TRY(check_id(p, entry));
+    pipeline->id = entry->key;
     PC_TRY(read_signal(p, entry, &pipeline->signal));
     PC_TRY(pc_schema_read(p->reading, &(pc_schema){.options = pipeline_options}, entry, &(pipeline_config){0}));
     use_all(p, PC_RECEIVER, pc_node_get(entry, "receivers"), &pipeline->receivers);

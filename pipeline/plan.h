@@ -2,8 +2,7 @@
  * Ownership: all of it lives in the reading's arena. */
 #pragma once
 
-#include "base/log.h"
-#include "pipeline/component.h"
+#include "pipeline/telemetry.h"
 
 /* Every component that a config may name, then NULL. */
 typedef const pc_component *const *pc_catalogue;
@@ -23,18 +22,10 @@ typedef struct {
 } pc_declarations;
 
 typedef struct {
+    const char *id;
     pc_signal signal;
     pc_declarations receivers, processors, exporters;
 } pc_pipeline;
-
-typedef struct {
-    pc_log_level level;
-    pc_log_encoding encoding;
-} pc_logs_config;
-
-typedef struct {
-    pc_logs_config logs;
-} pc_telemetry_config;
 
 typedef struct {
     uint32_t workers;
@@ -58,3 +49,6 @@ typedef struct {
 
 /* Fills a zeroed plan from an expanded tree, which becomes the effective config. Mistakes go to the reading. */
 pc_status pc_plan_read(pc_plan *plan, pc_reading *reading, pc_node *root, pc_catalogue catalogue);
+
+/* Spaces around the type and the name of an id do not count. */
+bool pc_is_same_id(const char *a, const char *b);

@@ -37,6 +37,8 @@ static pc_status start_station(pc_service *service, pc_station *station, pc_erro
     stage->loop = service->loop;
     stage->workers = service->workers;
     stage->disk = service->disk;
+    stage->books = pc_books_open(stage);
+    if (!stage->books) return pc_fail_nomem(err);
     if (stage->component->start) PC_TRY(stage->component->start(stage, err));
     if (!stage->component->consume) return PC_OK;
     station->queue = pc_queue_create(stage, count_sending_queues(&service->graph));
@@ -98,12 +100,17 @@ static void stop_drained(pc_service *service) {
         pc_revision_tally_log(&station->stage.outlet->revisions, station->stage.id);
         pc_queue_close(&station->queue);
         if (station->stage.component->stop) station->stage.component->stop(&station->stage);
+        pc_books_close(&station->stage.books);
     }
 }
 
 static void drain(pc_service *service) {
     uv_update_time(service->loop);
     uint64_t deadline_ms = uv_now(service->loop) + pc_duration_ms(service->plan->service.drain_timeout);
+    for (size_t i = 0; i < service->running; i++) {
+        pc_stage *stage = &service->graph.stations.at[i]->stage;
+        if (stage->component->unready) stage->component->unready(stage);
+    }
     tell_queues(service, pc_queue_hurry);
     on_tick(service);
     for (stop_drained(service); service->running; stop_drained(service)) {

@@ -47,5 +47,6 @@ const pc_component pc_memory_limiter_processor = {
     .name = "memory_limiter",
     .doc = "Sets the memory budget. Without it that is 80% of the cgroup's limit, and at most 1 GiB.",
     .schema = {.options = options, .size = sizeof(limiter_config), .check = check},
+    .relays = true,
     .budget = budget,
 };

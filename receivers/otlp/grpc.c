@@ -27,12 +27,24 @@ static void refuse(void *receiver, pc_grpc_call *call, pc_status status, const p
     send_status(call, &refusal);
 }
 
-static void admit(void *receiver, pc_grpc_call *call) {
+static bool find_signal(pc_str method, pc_signal *out) {
+    for (*out = 0; *out < PC_SIGNAL_COUNT; ++*out)
+        if (pc_str_equal(method, pc_str_of(pc_signals[*out].grpc_method))) return true;
+    *out = PC_PROFILES;
+    return pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD_1_3));
+}
+
+static void admit(void *context, pc_grpc_call *call) {
+    pc_otlp_state *receiver = context;
     pc_str method = pc_grpc_method(call);
-    if (pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD)) || pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD_1_3)))
-        return;
+    pc_signal signal;
     pc_error why;
-    pc_error_set(&why, "unknown method %.*s; this server takes " PC_OTLP_GRPC_METHOD, PC_STR_ARG(method));
+    if (!find_signal(method, &signal))
+        pc_error_set(&why, "unknown method %.*s; this server takes " PC_OTLP_GRPC_METHOD, PC_STR_ARG(method));
+    else if (!pc_outlet_takes(receiver->stage->outlet, signal))
+        pc_error_set(&why, "this receiver is in no %s pipeline", pc_signals[signal].name);
+    else
+        return;
     pc_refusal refusal = pc_otlp_refuse_early(receiver, PC_INVALID, &why);
     refusal.code = PC_CODE_UNIMPLEMENTED;
     send_status(call, &refusal);
@@ -49,10 +61,11 @@ static bool has_given_up(void *call) {
 
 static void serve(void *context, pc_grpc_call *call, pc_blob *message, pc_compression compression) {
     pc_otlp_state *receiver = context;
-    pc_envelope envelope = {.signal = PC_PROFILES,
+    pc_envelope envelope = {.transport = PC_BY_GRPC,
                             .payload = {.bytes = message, .compression = compression},
                             .limits = receiver->grpc_limits,
                             .completion = {answer, call, has_given_up}};
+    find_signal(pc_grpc_method(call), &envelope.signal);
     pc_buf metadata = {0};
     bool wants_metadata = receiver->config->protocols.grpc.include_metadata;
     if (wants_metadata) {

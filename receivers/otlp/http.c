@@ -6,8 +6,6 @@
 #include "pipeline/metadata.h"
 #include "receivers/otlp/otlp.h"
 
-#define OTHER_SIGNALS "only profiles are served"
-
 static const char *const encodings[] = {"",  "gzip", "zstd", "zlib", "snappy", "deflate", "lz4", "x-snappy-framed",
                                         NULL};
 
@@ -24,13 +22,27 @@ static const pc_option options[] = {
     {PC_FIELD(pc_otlp_http_config, include_metadata), .preset = "false",
      .doc = "Passes a request's headers down the pipeline."},
     {PC_INLINE(pc_otlp_http_config, server, pc_http_server_schema)},
-    {PC_TUNING("traces_url_path"), .doc = OTHER_SIGNALS},
-    {PC_TUNING("metrics_url_path"), .doc = OTHER_SIGNALS},
-    {PC_TUNING("logs_url_path"), .doc = OTHER_SIGNALS},
+    {PC_FIELD(pc_otlp_http_config, traces_url_path), .preset = "/v1/traces"},
+    {PC_FIELD(pc_otlp_http_config, metrics_url_path), .preset = "/v1/metrics"},
+    {PC_FIELD(pc_otlp_http_config, logs_url_path), .preset = "/v1/logs"},
     {0},
 };
 
 const pc_schema pc_otlp_http_schema = {.options = options};
+
+/* As in the Collector, the leading slash may be left out. */
+static bool is_path(const char *path, const char *configured) {
+    return configured && *path == '/' && strcmp(path + 1, configured + (*configured == '/')) == 0;
+}
+
+static bool find_signal(const pc_otlp_http_config *config, const char *path, pc_signal *out) {
+    const char *const paths[] = {PC_OTLP_HTTP_PATH, config->traces_url_path, config->metrics_url_path,
+                                 config->logs_url_path};
+    for (*out = 0; *out < PC_SIGNAL_COUNT; ++*out)
+        if (is_path(path, paths[*out])) return true;
+    *out = PC_PROFILES;
+    return is_path(path, PC_OTLP_HTTP_PATH_1_3);
+}
 
 static bool has_type(const pc_http_request *request, const char *media_type) {
     pc_str value = pc_str_of(pc_http_header(request, "Content-Type"));
@@ -88,9 +100,11 @@ static bool accepts_encoding(const pc_otlp_http_config *config, pc_str name) {
 static unsigned find_fault(const pc_otlp_state *receiver, const pc_http_request *request, pc_error *why) {
     if (!accepts_encoding(&receiver->config->protocols.http, content_encoding_of(request)))
         return pc_fail(why, 400, "unsupported Content-Encoding: %.*s", PC_STR_ARG(content_encoding_of(request)));
-    const char *path = pc_http_path(request);
-    if (strcmp(path, PC_OTLP_HTTP_PATH) != 0 && strcmp(path, PC_OTLP_HTTP_PATH_1_3) != 0)
+    pc_signal signal;
+    if (!find_signal(&receiver->config->protocols.http, pc_http_path(request), &signal))
         return pc_fail(why, 404, "404 page not found; profiles go to " PC_OTLP_HTTP_PATH);
+    if (!pc_outlet_takes(receiver->stage->outlet, signal))
+        return pc_fail(why, 404, "404 page not found; this receiver is in no %s pipeline", pc_signals[signal].name);
     if (strcmp(pc_http_method(request), "POST") != 0)
         return pc_fail(why, 405, "405 method not allowed, supported: [POST]");
     if (!has_type(request, PC_OTLP_PROTOBUF_TYPE) && !has_type(request, PC_OTLP_JSON_TYPE))
@@ -117,7 +131,8 @@ static void answer(void *request, const pc_outcome *outcome) {
         return;
     }
     pc_refusal refusal = pc_otlp_refusal(outcome);
-    send_refusal(request, pc_code_to_http(refusal.code, refusal.has_retry_delay), &refusal);
+    unsigned status = outcome->status == PC_UNSUITABLE ? 415 : pc_code_to_http(refusal.code, refusal.has_retry_delay);
+    send_refusal(request, status, &refusal);
 }
 
 static bool has_given_up(void *request) {
@@ -134,12 +149,13 @@ static pc_compression compression_of(const pc_http_request *request, pc_str body
 
 static void serve(void *context, pc_http_request *request, pc_blob *body) {
     pc_otlp_state *receiver = context;
-    pc_envelope envelope = {.signal = PC_PROFILES,
+    pc_envelope envelope = {.transport = PC_BY_HTTP,
                             .payload = {.bytes = body,
                                         .dialect.encoding = encoding_of(request),
                                         .compression = compression_of(request, body->bytes)},
                             .limits = receiver->http_limits,
                             .completion = {answer, request, has_given_up}};
+    find_signal(&receiver->config->protocols.http, pc_http_path(request), &envelope.signal);
     pc_buf metadata = {0};
     bool wants_metadata = receiver->config->protocols.http.include_metadata;
     if (wants_metadata) {

@@ -35,7 +35,8 @@ static pc_code code_of(const pc_outcome *outcome) {
     if (outcome->backend_code) return outcome->backend_code;
     if (pc_outcome_is_retryable(outcome)) return PC_CODE_UNAVAILABLE;
     if (outcome->status == PC_TOO_LARGE) return PC_CODE_RESOURCE_EXHAUSTED;
-    return outcome->status == PC_INVALID ? PC_CODE_INVALID_ARGUMENT : PC_CODE_INTERNAL;
+    return outcome->status == PC_INVALID || outcome->status == PC_UNSUITABLE ? PC_CODE_INVALID_ARGUMENT
+                                                                             : PC_CODE_INTERNAL;
 }
 
 pc_refusal pc_otlp_refusal(const pc_outcome *outcome) {
@@ -86,9 +87,10 @@ static void stop(pc_stage *stage) {
 const pc_component pc_otlp_receiver = {
     .role = PC_RECEIVER,
     .name = "otlp",
-    .doc = "Takes OTLP profiles of any revision: protobuf over gRPC, and protobuf or JSON over HTTP.",
+    .doc = "Takes OTLP, with profiles of any revision: protobuf over gRPC, and protobuf or JSON over HTTP.",
     .schema = {.options = options, .size = sizeof(pc_otlp_config), .check = check},
     .state_size = sizeof(pc_otlp_state),
+    .relays = true,
     .start = start,
     .drain = drain,
     .stop = stop,

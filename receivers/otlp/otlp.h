@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     bool enabled, include_metadata;
-    const char *endpoint;
+    const char *endpoint, *traces_url_path, *metrics_url_path, *logs_url_path;
     int64_t max_request_body_size;
     struct {
         unsigned *at; /* indices into the option's choices */

@@ -1,0 +1,44 @@
+/* pipeline/books.h: what happens to data at one stage, kept as the daemon's own metrics.
+ * An item is a sample, or a span, a data point or a log record.
+ * Ownership: the stage outlives its books. Counts outlive both, so that they go on after a reload.
+ * Threads: the loop's, but for pc_books_note_step. */
+#pragma once
+
+#include "pipeline/parcel.h"
+
+typedef struct pc_books pc_books;
+struct pc_stage;
+
+pc_books *pc_books_open(const struct pc_stage *stage); /* NULL when memory runs out */
+void pc_books_close(pc_books **books);                 /* clears *books, which may be NULL */
+
+/* A receiver answers a request. `request` has no contents any more, and 0 samples if it could not be decoded. */
+void pc_books_note_answer(pc_books *books, const pc_envelope *request, const pc_outcome *outcome);
+void pc_books_note_revision(pc_books *books, const pc_findings *findings);
+
+/* A receiver turns a request down before it reaches a pipeline. */
+void pc_books_note_refusal(pc_books *books, pc_transport transport, pc_code code);
+
+/* A stateless processor has run, on any worker. If it changed nothing, the two parcels are the same. */
+void pc_books_note_step(pc_books *books, pc_parcel *in, pc_parcel *out);
+
+/* The rest is for a stage with a queue: an exporter, or a processor that holds data. */
+
+void pc_books_note_taken(pc_books *books, uint64_t items, uint64_t plain_bytes);
+void pc_books_note_not_taken(pc_books *books, uint64_t items);
+void pc_books_note_merged(pc_books *books, uint64_t items); /* fewer leave than were taken, as equal ones became one */
+void pc_books_note_queue(pc_books *books, uint64_t size, uint64_t capacity);
+void pc_books_note_in_flight(pc_books *books, int change);
+void pc_books_note_retry(pc_books *books);
+void pc_books_note_result(pc_books *books, const pc_envelope *sent, const pc_outcome *outcome); /* after all retries */
+
+typedef enum {
+    PC_DROP_PERMANENT_ERROR,
+    PC_DROP_RETRIES_OFF,
+    PC_DROP_RETRIES_EXHAUSTED,
+    PC_DROP_SHUTDOWN,
+    PC_DROP_REASON_COUNT
+} pc_drop_reason;
+
+/* Data whose sender was told of success is lost. */
+void pc_books_note_drop(pc_books *books, uint64_t items, pc_drop_reason reason);
