@@ -1,6 +1,7 @@
 import itertools
 import json
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 import yaml
@@ -29,22 +30,28 @@ def transport(request):
 
 
 @pytest.fixture
-def profcol(tmp_path, backends):
-    """Starts the daemon with a config, as YAML or a dict. It is stopped, and its exit checked, before any backend."""
+def daemons(tmp_path, backends):
+    """Starts a Daemon, or one of its subclasses. Each is stopped, and its exit checked, before any backend."""
     numbers = itertools.count()
     with ExitStack() as started:
 
-        def start(config, *arguments, **options):
+        def start(kind, config, *arguments, **options):
             if config is not None:
                 path = tmp_path / f"config-{next(numbers)}.yaml"
                 path.write_text(config if isinstance(config, str) else json.dumps(config, ensure_ascii=False))
                 arguments = ("--config", path, *arguments)
-            daemon = Daemon(arguments, cwd=tmp_path, **options)
+            daemon = kind(arguments, cwd=tmp_path, **options)
             started.callback(daemon.stop)
             daemon.wait_for_log(READY)
             return daemon
 
         yield start
+
+
+@pytest.fixture
+def profcol(daemons):
+    """Starts the daemon with a config, as YAML or a dict, and any further arguments."""
+    return partial(daemons, Daemon)
 
 
 def _section(config):

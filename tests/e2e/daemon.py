@@ -170,8 +170,10 @@ class RawGrpc:
 
 
 class Daemon:
+    program = BINARY
+
     def __init__(self, arguments, env=None, **popen):
-        command = [BINARY, *map(str, arguments)]
+        command = [self.program, *map(str, arguments)]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | (env or {}), **popen)
         self._lines = []
         self._reader = threading.Thread(target=self._read_log)

@@ -1,5 +1,14 @@
+from functools import partial
+
 import pytest
 from browser import Page, start_chromium
+from collector import Collector
+
+
+@pytest.fixture
+def collector(daemons):
+    """Starts the real Collector, as `profcol` starts ours."""
+    return partial(daemons, Collector)
 
 
 @pytest.fixture(scope="session")
