@@ -13,6 +13,7 @@ pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc
     importer->locations = importer->mappings + source->mappings.count;
     importer->stacks = importer->locations + source->locations.count;
     importer->links = importer->stacks + source->stacks.count;
+    importer->leaves_trail = !builder;
     return PC_OK;
 }
 
@@ -21,12 +22,22 @@ void pc_importer_free(pc_importer *importer) {
     PC_TABLE_RELEASE(&importer->attribute_list);
     PC_TABLE_RELEASE(&importer->location_list);
     PC_TABLE_RELEASE(&importer->line_list);
+    PC_TABLE_RELEASE(&importer->trail);
     *importer = (pc_importer){0};
 }
 
+void pc_importer_turn_to(pc_importer *importer, pc_builder *builder) {
+    PC_EACH (known, importer->trail) importer->strings[*known] = 0;
+    importer->trail.count = 0;
+    importer->builder = builder;
+}
+
 /* Row 0 is row 0 everywhere. A repeat of the zero value is looked up anew each time, which is cheap: it is empty. */
-static bool is_settled(const pc_importer *importer, const uint32_t *known, uint32_t row) {
-    return known[row] || row == 0 || importer->builder->failed;
+static inline bool is_settled(pc_importer *importer, const uint32_t *known, uint32_t row) {
+    if (known[row] || row == 0) return true;
+    if (importer->leaves_trail)
+        pc_builder_check(importer->builder, PC_TABLE_PUSH(&importer->trail, (size_t)(&known[row] - importer->strings)));
+    return importer->builder->failed;
 }
 
 uint32_t pc_import_string(pc_importer *importer, uint32_t string) {

@@ -11,11 +11,17 @@ typedef struct {
     uint32_t *strings, *attributes, *functions, *mappings, *locations, *stacks, *links; /* new indices; 0 until known */
     pc_indices attribute_list, location_list;
     PC_TABLE(pc_line) line_list;
+    bool leaves_trail;
+    PC_TABLE(size_t) trail; /* which of the new indices are known, counted from `strings` */
 } pc_importer;
 
 /* Call pc_importer_free whether or not this succeeds. */
 pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc_batch *source, pc_error *err);
 void pc_importer_free(pc_importer *importer);
+
+/* Goes on with another builder, in time proportional to what the last one was given and not to the source. For that,
+ * start the importer with no builder. */
+void pc_importer_turn_to(pc_importer *importer, pc_builder *builder);
 
 uint32_t pc_import_string(pc_importer *importer, uint32_t string);
 uint32_t pc_import_attribute(pc_importer *importer, uint32_t attribute);

@@ -1,12 +1,16 @@
 /* pprofile/split.h: cuts a batch into pieces, also inside a profile, each with a dictionary of just what it uses.
  * The caller says how large each piece is to be, and may ask again for a smaller one before it moves on:
  *
- *     while (pc_splitter_samples_left(splitter)) {
+ *     do {
  *         pc_splitter_cut(splitter, 1000, &piece, err);
  *         pc_splitter_advance(splitter);
- *     }
+ *     } while (pc_splitter_samples_left(splitter));
  *
  * The columns of a recording (pprofile/kind.h) stay together: a piece has all of them, with the same rows of each.
+ * A row is the samples of one stack, attribute set and link. Profiles with no samples go along with their neighbours,
+ * so a batch of nothing else is one piece. Of a profile that is cut, only the first part has the id, and none the
+ * original payload. Resources and scopes with no profiles are left out.
+ * An edited batch is compacted first, and so may have fewer samples to give than it had.
  * Ownership: the batch outlives the splitter, and pieces keep its text alive. Threads: one at a time. */
 #pragma once
 
