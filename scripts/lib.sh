@@ -49,6 +49,31 @@ build_sanitized() {
     cmake --build build/test --target "$@"
 }
 
+collector_module=tests/interop/otelcol
+
+# Stops unless Go is new enough for the real Collector. Debian 12's own is not, so this cannot install it.
+require_go() {
+    local needed found
+    needed=$(sed -n 's/^go //p' $collector_module/go.mod)
+    found=$(go env GOVERSION 2>/dev/null) || true
+    if ! printf '%s\n' "go$needed" "$found" | sort --version-sort --check=quiet; then
+        echo "$0 needs Go $needed or newer on the PATH, for $collector_module; it found ${found:-none}." >&2
+        echo "Building and testing profcol itself need no Go." >&2
+        exit 1
+    fi
+}
+
+# collector_go ARGS: runs `go` on the Collector's module. One set of flags lets all callers share Go's cache.
+collector_go() {
+    require_go
+    CGO_ENABLED=0 go -C $collector_module "$1" -buildvcs=false "${@:2}"
+}
+
+# The real Collector, as build/otelcol. The first build takes minutes.
+build_collector() {
+    collector_go build -ldflags="-s -w" -o "$PWD/build/otelcol" .
+}
+
 run_pytest() {
     PROFCOL=$PWD/build/test/profcol /usr/bin/python3 -m pytest -q -n 3 "$@"
 }

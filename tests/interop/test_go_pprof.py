@@ -12,11 +12,6 @@ from pprof import EVERY_FIELD, File, Row, convert
 
 EVERYTHING = ("-nodefraction=0", "-edgefraction=0", "-nodecount=0", "-unit=minimum")
 FILES = {name: otlp.data(f"pprof/{name}") for name in pprof.RECORDED} | {"every field": pprof.build(EVERY_FIELD)}
-NEEDS_NEWER_PPROF = pytest.mark.xfail(
-    subprocess.check_output(["go", "env", "GOVERSION"]).startswith(b"go1.19"),
-    reason="the pprof of Debian 12's Go drops samples without a stack, and labels whose value is 0",
-    strict=True,
-)
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +57,7 @@ def test_a_merge_is_that_of_pprof(go_pprof, save):
     [
         "workloads/host.otlp",
         "producers/ap45-javac-cpu.otlp",
-        pytest.param("revisions/tour-1.10.otlp", marks=NEEDS_NEWER_PPROF),
+        "revisions/tour-1.10.otlp",
         "cases/markup.otlp",
     ],
 )
@@ -77,7 +72,6 @@ def test_otlp_has_its_totals_in_pprof(go_pprof, save, name):
     assert dict(zip(pprof.read(content).types, totals, strict=True)) == expected
 
 
-@NEEDS_NEWER_PPROF
 def test_resources_and_zeros_can_be_focused_on(go_pprof, save):
     profiles = [otlp.Profile({f"on_cpu_{cpu}": 1}, resource={"cpu": cpu}) for cpu in (0, 1)]
     top = go_pprof("-top", "-tagfocus=cpu=0", save("out", convert(otlp.build(*profiles))))
