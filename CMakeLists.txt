@@ -57,6 +57,7 @@ endif()
 find_package(Threads REQUIRED)
 pkg_check_modules(BASE REQUIRED IMPORTED_TARGET libuv libisal zlib libzstd snappy liblz4 libpcre2-8)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libcrypt)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl)
 # Not by pkg-config, which wants the development files of everything that gRPC itself links.
@@ -87,7 +88,8 @@ add_layer(receivers pc_pipeline)
 add_layer(processors pc_pipeline)
 add_layer(exporters pc_pipeline pc_formats)
 add_layer(connectors pc_pipeline)
-add_layer(cli pc_receivers pc_processors pc_exporters pc_connectors)
+add_layer(extensions pc_pipeline PkgConfig::CRYPT)
+add_layer(cli pc_receivers pc_processors pc_exporters pc_connectors pc_extensions)
 
 # Gives a layer a page, with its styles and scripts inlined, as a pc_str.
 function(embed_page layer symbol page)

@@ -19,7 +19,9 @@
     X(pc_otlp_grpc_exporter)                                                                                           \
     X(pc_otlp_http_exporter)                                                                                           \
     X(pc_web_exporter)                                                                                                 \
-    X(pc_forward_connector)
+    X(pc_forward_connector)                                                                                            \
+    X(pc_basicauth_extension)                                                                                          \
+    X(pc_bearertokenauth_extension)
 
 #define DECLARE(name) extern const pc_component name;
 #define ADDRESS(name) &(name),

@@ -7,7 +7,8 @@
 /* Embed one in the request. It stays put until `decided` is called: once, and perhaps at once. */
 typedef struct pc_auth_check {
     pc_str credentials; /* the first value of the authenticator's header; `at` is NULL if there is none */
-    /* PC_INVALID is a no, and PC_RETRY or PC_NOMEM is not now. With a yes come `attributes`, as names and values. */
+    /* PC_INVALID is a no, and PC_RETRY or PC_NOMEM is not now. With a yes come `attributes`, as names and values.
+     * Both they and `why` are lent for the call. */
     void (*decided)(struct pc_auth_check *check, pc_status status, const pc_error *why, pc_headers attributes);
 } pc_auth_check;
 
@@ -15,6 +16,6 @@ typedef struct pc_auth_check {
 typedef struct pc_authenticator {
     const char *header;
     void (*check)(struct pc_authenticator *self, pc_auth_check *check); /* for a server */
-    const char *(*credentials)(struct pc_authenticator *self); /* for a client: the header's value, lent until the
-                                                                  loop's next turn */
+    /* For a client: the header's value, lent until the loop's next turn. NULL while there is none yet. */
+    const char *(*credentials)(struct pc_authenticator *self);
 } pc_authenticator;

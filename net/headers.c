@@ -9,6 +9,12 @@ bool pc_is_header_name(pc_str name) {
     return name.size > 0;
 }
 
+bool pc_is_header_value(pc_str value) {
+    for (size_t i = 0; i < value.size; i++)
+        if (iscntrl((unsigned char)value.at[i]) && value.at[i] != '\t') return false;
+    return true;
+}
+
 const char *pc_headers_find(pc_headers headers, const char *name) {
     for (size_t i = 0; i < headers.count; i++)
         if (strcasecmp(headers.at[i].name, name) == 0) return headers.at[i].value;
@@ -36,8 +42,7 @@ static pc_status add_header(pc_reading *reading, pc_node *entry, pc_headers *hea
     /* Space around a value means nothing in HTTP, and a token from a file mostly ends in a newline. */
     header.value = pc_arena_copy(&reading->arena, pc_str_trim(pc_str_of(header.value)));
     if (!header.value) return pc_reject_nomem(reading);
-    for (const char *c = header.value; *c; c++)
-        if (iscntrl((unsigned char)*c) && *c != '\t') return pc_reject(reading, entry, "holds a control character");
+    if (!pc_is_header_value(pc_str_of(header.value))) return pc_reject(reading, entry, "holds a control character");
     headers->at[headers->count++] = header;
     return PC_OK;
 }
