@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "net/grpc_bridge.h"
+#include "net/tls_store.h"
 
 enum { LONGEST_RESPONSE_BYTES = 1 << 20, LONGEST_RECONNECT_WAIT_MS = 5000 };
 
@@ -129,13 +130,13 @@ void pc_grpc_client_cancel(pc_grpc_client *client) {
     LIST_FOREACH (c, &client->calls, link) grpc_call_cancel(c->handle, NULL);
 }
 
-static void provide_certificates(grpc_tls_credentials_options *options, pc_tls_material *material) {
-    const char *authorities = material->authorities.size ? pc_buf_c_str(&material->authorities) : NULL;
-    grpc_tls_identity_pairs *identity = material->key.size ? grpc_tls_identity_pairs_create() : NULL;
+static void provide_certificates(grpc_tls_credentials_options *options, pc_tls_material material) {
+    const char *authorities = material.authorities.at;
+    grpc_tls_identity_pairs *identity = material.key.size ? grpc_tls_identity_pairs_create() : NULL;
     if (!authorities && !identity) return; /* gRPC then trusts the system's */
     if (authorities) grpc_tls_credentials_options_watch_root_certs(options);
     if (identity) {
-        grpc_tls_identity_pairs_add_pair(identity, pc_buf_c_str(&material->key), pc_buf_c_str(&material->certificate));
+        grpc_tls_identity_pairs_add_pair(identity, material.key.at, material.certificate.at);
         grpc_tls_credentials_options_watch_identity_key_cert_pairs(options);
     }
     grpc_tls_certificate_provider *provider = grpc_tls_certificate_provider_static_data_create(authorities, identity);
@@ -143,7 +144,7 @@ static void provide_certificates(grpc_tls_credentials_options *options, pc_tls_m
     grpc_tls_certificate_provider_release(provider);
 }
 
-static grpc_channel_credentials *credentials_for(const pc_grpc_client_config *config, pc_tls_material *material) {
+static grpc_channel_credentials *credentials_for(const pc_grpc_client_config *config, pc_tls_material material) {
     if (!config->uses_tls) return grpc_insecure_credentials_create();
     bool verify = !config->tls.insecure_skip_verify;
     grpc_tls_credentials_options *options = grpc_tls_credentials_options_create();
@@ -162,7 +163,7 @@ static bool uses_proxy(const pc_grpc_client_config *config) {
     return !config->is_local && (getenv("https_proxy") || getenv("grpc_proxy"));
 }
 
-static grpc_channel *create_channel(const pc_grpc_client_config *config, pc_tls_material *material) {
+static grpc_channel *create_channel(const pc_grpc_client_config *config, pc_tls_material material) {
     grpc_arg args[9] = {
         pc_grpc_int_arg(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
         pc_grpc_int_arg(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, LONGEST_RESPONSE_BYTES),
@@ -188,11 +189,11 @@ pc_status pc_grpc_client_start(uv_loop_t *loop, const pc_grpc_client_config *con
     pc_grpc_client *client = *out = PC_NEW(pc_grpc_client);
     if (!client) return pc_fail_nomem(err);
     client->config = config;
-    pc_tls_material material = {0};
-    pc_status status = pc_tls_load(&config->tls, config->uses_tls, &material, err);
+    pc_tls_store *store;
+    pc_status status = pc_tls_store_for_client(loop, &config->tls, config->uses_tls, (pc_tls_user){0}, &store, err);
     status = status == PC_OK ? pc_grpc_hold(loop, err) : pc_wrap(err, status, "tls");
-    if (status == PC_OK) client->channel = create_channel(config, &material);
-    pc_tls_material_free(&material);
+    if (status == PC_OK) client->channel = create_channel(config, pc_tls_store_material(store));
+    pc_tls_store_close(&store);
     return status;
 }
 

@@ -36,7 +36,7 @@ static bool skip_prefix(pc_str *text, pc_str prefix) {
 static pc_status check_endpoint(pc_grpc_client_config *config, const pc_check *check) {
     pc_str rest = pc_str_of(config->endpoint), host;
     bool is_https = skip_prefix(&rest, PC_STR("https://"));
-    config->uses_tls = is_https || !config->tls.insecure || config->tls.ca_file || config->tls.ca_pem;
+    config->uses_tls = is_https || !config->tls.insecure || config->tls.shared.ca_file || config->tls.shared.ca_pem;
     config->target = config->endpoint;
     config->is_local = pc_str_starts_with(rest, PC_STR("unix:"));
     if (config->is_local) return PC_OK;
@@ -73,6 +73,7 @@ static pc_status check_options(void *settings, const pc_check *check) {
     PC_EACH (header, config->headers) PC_TRY(check_header(header, check));
     if (!config->user_agent) config->user_agent = pc_headers_find(config->headers, "user-agent");
     if (!config->user_agent) config->user_agent = PC_USER_AGENT;
+    PC_TRY(pc_tls_check_for_grpc(&config->tls.shared, check));
     return check_endpoint(config, check);
 }
 

@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "net/address.h"
 #include "net/curl_loop.h"
+#include "net/tls_store.h"
 
 enum { LONGEST_RESPONSE_BYTES = 65536, MOST_REDIRECTS = 10 };
 
@@ -89,7 +90,7 @@ typedef struct transfer {
 struct pc_http_client {
     const pc_http_client_config *config;
     pc_curl_loop driver;
-    pc_tls_material tls;
+    pc_tls_store *tls;
     char *url, *host, *port;
     pc_buf real_host;              /* with server_name_override: the Host header */
     struct curl_slist *connect_to; /* and where the connection really goes */
@@ -129,20 +130,21 @@ static size_t on_response_data(char *data, size_t one, size_t size, void *contex
     return size <= room ? one * size : 0;
 }
 
-static void set_pem(CURL *handle, CURLoption option, const pc_buf *pem) {
-    if (pem->size) curl_easy_setopt(handle, option, &((struct curl_blob){pem->at, pem->size, CURL_BLOB_NOCOPY}));
+static void set_pem(CURL *handle, CURLoption option, pc_str pem) {
+    if (pem.size) curl_easy_setopt(handle, option, &((struct curl_blob){(void *)pem.at, pem.size, CURL_BLOB_COPY}));
 }
 
 static void configure_tls(CURL *handle, const pc_http_client *client) {
     bool verify = !client->config->tls.insecure_skip_verify;
+    pc_tls_material material = pc_tls_store_material(client->tls);
     curl_easy_setopt(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, verify ? 1L : 0L);
     curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, verify ? 2L : 0L);
     curl_easy_setopt(handle, CURLOPT_CONNECT_TO, client->connect_to);
-    set_pem(handle, CURLOPT_CAINFO_BLOB, &client->tls.authorities);
-    set_pem(handle, CURLOPT_SSLCERT_BLOB, &client->tls.certificate);
-    set_pem(handle, CURLOPT_SSLKEY_BLOB, &client->tls.key);
-    if (client->tls.authorities.size) curl_easy_setopt(handle, CURLOPT_CAPATH, NULL); /* or the system's count too */
+    set_pem(handle, CURLOPT_CAINFO_BLOB, material.authorities);
+    set_pem(handle, CURLOPT_SSLCERT_BLOB, material.certificate);
+    set_pem(handle, CURLOPT_SSLKEY_BLOB, material.key);
+    if (material.authorities.size) curl_easy_setopt(handle, CURLOPT_CAPATH, NULL); /* or the system's count too */
 }
 
 static bool is_https(const char *url) {
@@ -259,7 +261,8 @@ pc_status pc_http_client_start(uv_loop_t *loop, const char *url, const pc_http_c
     pc_http_client *client = *out = PC_NEW(pc_http_client);
     if (!client) return pc_fail_nomem(err);
     client->config = config;
-    PC_TRY_AT(pc_tls_load(&config->tls, is_https(url), &client->tls, err), err, "tls");
+    PC_TRY_AT(pc_tls_store_for_client(loop, &config->tls, is_https(url), (pc_tls_user){0}, &client->tls, err), err,
+              "tls");
     if (!pc_curl_loop_start(&client->driver, loop, on_finished)) return pc_fail(err, PC_FAILED, "cannot start libcurl");
     curl_multi_setopt(client->driver.multi, CURLMOPT_MAXCONNECTS, (long)config->max_idle_conns);
     curl_multi_setopt(client->driver.multi, CURLMOPT_MAX_HOST_CONNECTIONS, (long)config->max_conns_per_host);
@@ -279,6 +282,6 @@ void pc_http_client_close(pc_http_client **closing) {
     curl_slist_free_all(client->connect_to);
     pc_curl_loop_close(&client->driver);
     pc_buf_free(&client->real_host);
-    pc_tls_material_free(&client->tls);
+    pc_tls_store_close(&client->tls);
     pc_free(client);
 }

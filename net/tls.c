@@ -1,107 +1,209 @@
 #include "net/tls.h"
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "base/table.h"
 
-#include "base/file.h"
-#include "base/memory.h"
+enum { FIRST_1_3_SUITE = 0x1301, LAST_1_3_SUITE = 0x1303 };
 
-#define LONGEST_PEM_BYTES (4 * PC_MIB)
-#define FIXED_BY_LIBRARY "gRPC's C core cannot choose TLS versions or ciphers"
+/* Those that the Collector knows. */
+static const pc_tls_suite suites[] = {
+    {"TLS_AES_128_GCM_SHA256", NULL, 0x1301, false},
+    {"TLS_AES_256_GCM_SHA384", NULL, 0x1302, false},
+    {"TLS_CHACHA20_POLY1305_SHA256", NULL, 0x1303, false},
+    {"TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "ECDHE-ECDSA-AES128-GCM-SHA256", 0xc02b, false},
+    {"TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384", "ECDHE-ECDSA-AES256-GCM-SHA384", 0xc02c, false},
+    {"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256", "ECDHE-ECDSA-CHACHA20-POLY1305", 0xcca9, false},
+    {"TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA", "ECDHE-ECDSA-AES128-SHA", 0xc009, false},
+    {"TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA", "ECDHE-ECDSA-AES256-SHA", 0xc00a, false},
+    {"TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "ECDHE-RSA-AES128-GCM-SHA256", 0xc02f, false},
+    {"TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384", "ECDHE-RSA-AES256-GCM-SHA384", 0xc030, false},
+    {"TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256", "ECDHE-RSA-CHACHA20-POLY1305", 0xcca8, false},
+    {"TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA", "ECDHE-RSA-AES128-SHA", 0xc013, false},
+    {"TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA", "ECDHE-RSA-AES256-SHA", 0xc014, false},
+    {"TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256", "ECDHE-ECDSA-AES128-SHA256", 0xc023, true},
+    {"TLS_ECDHE_ECDSA_WITH_RC4_128_SHA", "ECDHE-ECDSA-RC4-SHA", 0xc007, true},
+    {"TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256", "ECDHE-RSA-AES128-SHA256", 0xc027, true},
+    {"TLS_ECDHE_RSA_WITH_3DES_EDE_CBC_SHA", "ECDHE-RSA-DES-CBC3-SHA", 0xc012, true},
+    {"TLS_ECDHE_RSA_WITH_RC4_128_SHA", "ECDHE-RSA-RC4-SHA", 0xc011, true},
+    {"TLS_RSA_WITH_AES_128_GCM_SHA256", "AES128-GCM-SHA256", 0x009c, true},
+    {"TLS_RSA_WITH_AES_256_GCM_SHA384", "AES256-GCM-SHA384", 0x009d, true},
+    {"TLS_RSA_WITH_AES_128_CBC_SHA", "AES128-SHA", 0x002f, true},
+    {"TLS_RSA_WITH_AES_256_CBC_SHA", "AES256-SHA", 0x0035, true},
+    {"TLS_RSA_WITH_AES_128_CBC_SHA256", "AES128-SHA256", 0x003c, true},
+    {"TLS_RSA_WITH_3DES_EDE_CBC_SHA", "DES-CBC3-SHA", 0x000a, true},
+    {"TLS_RSA_WITH_RC4_128_SHA", "RC4-SHA", 0x0005, true},
+};
+
+static const pc_tls_curve curves[] = {
+    {"X25519", "X25519", "GROUP-X25519"}, {"P256", "P-256", "GROUP-SECP256R1"}, {"P384", "P-384", "GROUP-SECP384R1"},
+    {"P521", "P-521", "GROUP-SECP521R1"}, {"X25519MLKEM768", NULL, NULL}, /* newer than either library */
+};
+
+/* Copies the row that `node` names from a table whose rows start with their name. */
+static pc_status read_row(pc_reading *reading, pc_node *node, const char *what, const void *table, size_t count,
+                          size_t row_bytes, void *field) {
+    if (node->type != PC_NODE_STRING) return pc_reject_type(reading, node, "a name");
+    pc_names valid = {0};
+    for (const char *row = table; valid.count < count; row += row_bytes) {
+        const char *name = *(const char *const *)(const void *)row;
+        pc_names_add(&valid, name);
+        if (strcmp(name, node->text) != 0) continue;
+        memcpy(field, row, row_bytes);
+        return PC_OK;
+    }
+    return pc_reject_name(reading, node, what, pc_str_of(node->text), &valid);
+}
+
+static pc_status read_suite(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
+    (void)option;
+    return read_row(reading, node, "cipher suite", suites, PC_COUNT(suites), sizeof *suites, field);
+}
+
+static pc_status read_curve(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
+    (void)option;
+    return read_row(reading, node, "curve", curves, PC_COUNT(curves), sizeof *curves, field);
+}
+
+static const pc_option_type suite_option = {"IANA name", read_suite}, curve_option = {"name", read_curve};
+
+static const pc_option shared_options[] = {
+    {PC_FIELD(pc_tls_config, cert_file), .doc = "The certificate to show, and then its intermediates."},
+    {PC_FIELD(pc_tls_config, cert_pem), .secret = true, .doc = "The same, inline."},
+    {PC_FIELD(pc_tls_config, key_file), .doc = "Its private key."},
+    {PC_FIELD(pc_tls_config, key_pem), .secret = true, .doc = "The same, inline."},
+    {PC_FIELD(pc_tls_config, ca_file),
+     .doc = "The authorities that a client trusts, in place of the system's or those in `SSL_CERT_FILE`."},
+    {PC_FIELD(pc_tls_config, ca_pem), .secret = true, .doc = "The same, inline."},
+    {PC_FIELD(pc_tls_config, include_system_ca_certs_pool), .preset = "false",
+     .doc = "Trusts the system's authorities as well."},
+    {PC_FIELD(pc_tls_config, reload_interval), .preset = "0s",
+     .doc = "How often the files are read again; 0 is never."},
+    {PC_FIELD(pc_tls_config, min_version), .preset = "\"1.2\"", .doc = "`\"1.0\"` to `\"1.3\"`. HTTP only."},
+    {PC_FIELD(pc_tls_config, max_version), .preset = "\"1.3\"", .doc = "Likewise."},
+    {PC_LIST_AS(pc_tls_config, cipher_suites, &suite_option), .doc = "For TLS 1.2 and older. HTTP only."},
+    {PC_FIELD(pc_tls_config, include_insecure_cipher_suites), .preset = "false",
+     .doc = "Lets that list name suites with known weaknesses."},
+    {PC_LIST_AS(pc_tls_config, curve_preferences, &curve_option),
+     .doc = "Of `X25519`, `P256`, `P384` and `P521`. HTTP only."},
+    {PC_UNSUPPORTED("tpm"), .doc = "keys are read from PEM only"},
+    {0},
+};
+
+static pc_status check_version(const pc_check *check, const char *key, const char *text, pc_tls_version *out) {
+    if (!text) return PC_OK;
+    if (strlen(text) != 3 || strncmp(text, "1.", 2) != 0 || !strchr("0123", text[2]))
+        return pc_check_fail(check, key, "expected \"1.0\", \"1.1\", \"1.2\" or \"1.3\"");
+    *out = (pc_tls_version)(text[2] - '0');
+    return PC_OK;
+}
+
+static pc_status check_versions(pc_tls_config *c, const pc_check *check) {
+    c->oldest = PC_TLS_1_2;
+    c->newest = PC_TLS_1_3;
+    PC_TRY(check_version(check, "min_version", c->min_version, &c->oldest));
+    PC_TRY(check_version(check, "max_version", c->max_version, &c->newest));
+    return c->oldest <= c->newest ? PC_OK : pc_check_fail(check, "max_version", "is below min_version");
+}
+
+static pc_status check_suites(pc_tls_config *c, const pc_check *check) {
+    size_t kept = 0;
+    PC_EACH (suite, c->cipher_suites) {
+        if (suite->is_insecure && !c->include_insecure_cipher_suites)
+            return pc_check_fail(check, "cipher_suites", "%s needs include_insecure_cipher_suites", suite->name);
+        if (suite->id < FIRST_1_3_SUITE || suite->id > LAST_1_3_SUITE) c->cipher_suites.at[kept++] = *suite;
+    }
+    if (c->cipher_suites.count && !kept) c->oldest = PC_TLS_1_3; /* older versions are left without a suite */
+    c->cipher_suites.count = kept;
+    return c->oldest <= c->newest ? PC_OK : pc_check_fail(check, "cipher_suites", "none of them fits max_version");
+}
+
+static pc_status check_curves(pc_tls_config *c, const pc_check *check) {
+    size_t listed = c->curve_preferences.count, kept = 0;
+    PC_EACH (curve, c->curve_preferences)
+        if (curve->openssl_name) c->curve_preferences.at[kept++] = *curve;
+    c->curve_preferences.count = kept;
+    if (kept == listed) return PC_OK;
+    if (!kept) return pc_check_fail(check, "curve_preferences", "not supported: the TLS libraries lack X25519MLKEM768");
+    pc_warn(check->reading, pc_check_node(check, "curve_preferences"),
+            "X25519MLKEM768 is left out: the TLS libraries lack it");
+    return PC_OK;
+}
+
+static pc_status check_shared(pc_tls_config *c, const pc_check *check) {
+    if (c->ca_file && c->ca_pem) return pc_check_fail(check, "ca_pem", "give ca_file or ca_pem, not both");
+    if (c->cert_file && c->cert_pem) return pc_check_fail(check, "cert_pem", "give cert_file or cert_pem, not both");
+    if (c->key_file && c->key_pem) return pc_check_fail(check, "key_pem", "give key_file or key_pem, not both");
+    if ((c->cert_file || c->cert_pem) != (c->key_file || c->key_pem))
+        return pc_check_fail(check, NULL, "a certificate and its key go together: give both or neither");
+    PC_TRY(check_versions(c, check));
+    PC_TRY(check_suites(c, check));
+    return check_curves(c, check);
+}
+
+static const pc_schema shared_schema = {.options = shared_options, .size = sizeof(pc_tls_config)};
 
 static const pc_option client_options[] = {
     {PC_FIELD(pc_tls_client_config, insecure), .preset = "false",
      .doc =
          "gRPC without TLS, unless a CA is given or the endpoint starts with `https://`. For HTTP the scheme decides."},
     {PC_FIELD(pc_tls_client_config, insecure_skip_verify), .preset = "false", .doc = "Accepts any server certificate."},
-    {PC_FIELD(pc_tls_client_config, ca_file),
-     .doc = "The authorities to trust, in place of the system's or those in `SSL_CERT_FILE`."},
-    {PC_FIELD(pc_tls_client_config, ca_pem), .secret = true, .doc = "The same, inline."},
-    {PC_FIELD(pc_tls_client_config, include_system_ca_certs_pool), .preset = "false",
-     .doc = "Trusts the system's authorities as well."},
-    {PC_FIELD(pc_tls_client_config, cert_file), .doc = "The client's certificate, for mutual TLS."},
-    {PC_FIELD(pc_tls_client_config, cert_pem), .secret = true, .doc = "The same, inline."},
-    {PC_FIELD(pc_tls_client_config, key_file), .doc = "Its private key."},
-    {PC_FIELD(pc_tls_client_config, key_pem), .secret = true, .doc = "The same, inline."},
     {PC_FIELD(pc_tls_client_config, server_name_override), .doc = "The name to expect in the server's certificate."},
-    {PC_UNSUPPORTED("min_version"), .choices = PC_NAMES("1.2"), .doc = FIXED_BY_LIBRARY},
-    {PC_UNSUPPORTED("max_version"), .choices = PC_NAMES("1.3"), .doc = FIXED_BY_LIBRARY},
-    {PC_UNSUPPORTED("cipher_suites"), .doc = FIXED_BY_LIBRARY},
-    {PC_UNSUPPORTED("include_insecure_cipher_suites"), .choices = PC_NAMES("false"), .doc = FIXED_BY_LIBRARY},
-    {PC_UNSUPPORTED("curve_preferences"), .doc = FIXED_BY_LIBRARY},
-    {PC_UNSUPPORTED("reload_interval"), .choices = PC_NAMES("0s", "0")},
-    {PC_UNSUPPORTED("tpm")},
+    {PC_INLINE(pc_tls_client_config, shared, shared_schema)},
     {0},
 };
 
 static pc_status check_client(void *settings, const pc_check *check) {
-    const pc_tls_client_config *c = settings;
-    if (c->ca_file && c->ca_pem) return pc_check_fail(check, "ca_pem", "give ca_file or ca_pem, not both");
-    if (c->cert_file && c->cert_pem) return pc_check_fail(check, "cert_pem", "give cert_file or cert_pem, not both");
-    if (c->key_file && c->key_pem) return pc_check_fail(check, "key_pem", "give key_file or key_pem, not both");
-    if ((c->cert_file || c->cert_pem) != (c->key_file || c->key_pem))
-        return pc_check_fail(check, NULL, "a certificate and its key go together: give both or neither");
-    return PC_OK;
+    return check_shared(&((pc_tls_client_config *)settings)->shared, check);
 }
 
 const pc_schema pc_tls_client_schema = {client_options, sizeof(pc_tls_client_config), check_client, "tls"};
 
-static pc_status load(const char *path, const char *inline_pem, pc_buf *out, pc_error *err) {
-    if (path) PC_TRY(pc_file_read(path, LONGEST_PEM_BYTES, out, err));
-    if (path && out->size == 0) return pc_fail(err, PC_INVALID, "%s is empty", path);
-    pc_buf_add(out, pc_str_of(inline_pem));
-    return pc_buf_status(out, err);
+static const pc_option server_options[] = {
+    {PC_FIELD(pc_tls_server_config, client_ca_file),
+     .doc = "Mutual TLS: every client needs a certificate from one of these authorities."},
+    {PC_FIELD(pc_tls_server_config, client_ca_file_reload), .preset = "false",
+     .doc = "Reads that file again when it changes."},
+    {PC_INLINE(pc_tls_server_config, shared, shared_schema)},
+    {0},
+};
+
+static pc_status check_server(void *settings, const pc_check *check) {
+    pc_tls_server_config *c = settings;
+    c->enabled = true;
+    PC_TRY(check_shared(&c->shared, check));
+    if (!c->shared.cert_file && !c->shared.cert_pem)
+        return pc_check_fail(check, NULL, "a server needs a certificate and its key");
+    if ((c->shared.ca_file || c->shared.ca_pem) && !c->client_ca_file)
+        pc_warn(check->reading, pc_check_node(check, c->shared.ca_file ? "ca_file" : "ca_pem"),
+                "has no effect on a server: client_ca_file is what asks clients for certificates");
+    return PC_OK;
 }
 
-static X509 *parse_certificate(const pc_buf *pem) {
-    BIO *input = BIO_new_mem_buf(pem->at, (int)pem->size);
-    X509 *certificate = input ? PEM_read_bio_X509(input, NULL, NULL, NULL) : NULL;
-    BIO_free(input);
-    return certificate;
+const pc_schema pc_tls_server_schema = {server_options, sizeof(pc_tls_server_config), check_server, "server_tls"};
+
+static const char *key_beyond_grpc(const pc_tls_config *c) {
+    if (c->cipher_suites.count) return "cipher_suites";
+    if (c->oldest != PC_TLS_1_2)
+        return c->min_version && strcmp(c->min_version, "1.2") ? "min_version" : "cipher_suites";
+    if (c->newest != PC_TLS_1_3) return "max_version";
+    PC_EACH (curve, c->curve_preferences)
+        if (strcmp(curve->name, "P256") != 0) return "curve_preferences";
+    return NULL;
 }
 
-static bool is_key_of(const X509 *certificate, const pc_buf *pem) {
-    BIO *input = BIO_new_mem_buf(pem->at, (int)pem->size);
-    EVP_PKEY *key = input ? PEM_read_bio_PrivateKey(input, NULL, NULL, "" /* never ask for a password */) : NULL;
-    bool fits = key && X509_check_private_key(certificate, key) == 1;
-    EVP_PKEY_free(key);
-    BIO_free(input);
-    return fits;
+pc_status pc_tls_check_for_grpc(const pc_tls_config *config, const pc_check *check) {
+    const pc_node *section = pc_node_get(check->node, "tls");
+    const char *key = section && section->type == PC_NODE_MAP ? key_beyond_grpc(config) : NULL;
+    if (!key) return PC_OK;
+    return pc_reject(check->reading, pc_node_get(section, key),
+                     "not supported: gRPC's C core always speaks TLS 1.2 and 1.3, with its own ciphers and curve P256");
 }
 
-static pc_status check_pem(const char *name, const pc_buf *pem, const pc_buf *key, pc_error *err) {
-    if (pem->size == 0) return PC_OK;
-    X509 *certificate = parse_certificate(pem);
-    pc_status status = certificate ? PC_OK : pc_fail(err, PC_INVALID, "%s holds no PEM certificate", name);
-    if (certificate && key && !is_key_of(certificate, key))
-        status = pc_fail(err, PC_INVALID, "the key is not the unencrypted PEM key of %s", name);
-    X509_free(certificate);
-    ERR_clear_error();
-    return status;
+void pc_tls_add_openssl_suites(const pc_tls_config *config, pc_buf *out) {
+    PC_EACH (suite, config->cipher_suites)
+        pc_buf_printf(out, "%s%s", suite == config->cipher_suites.at ? "" : ":", suite->openssl_name);
 }
 
-/* With no authorities, gRPC and libcurl find the system's by themselves; but unlike Go, not through SSL_CERT_FILE. */
-static pc_status add_system_authorities(const pc_tls_client_config *config, pc_buf *authorities, pc_error *err) {
-    const char *named = getenv("SSL_CERT_FILE");
-    bool is_named = named && access(named, R_OK) == 0;
-    if (authorities->size ? !config->include_system_ca_certs_pool : !is_named) return PC_OK;
-    pc_buf_add_char(authorities, '\n');
-    return load(is_named ? named : X509_get_default_cert_file(), NULL, authorities, err);
-}
-
-pc_status pc_tls_load(const pc_tls_client_config *config, bool is_used, pc_tls_material *out, pc_error *err) {
-    PC_TRY(load(config->ca_file, config->ca_pem, &out->authorities, err));
-    PC_TRY(load(config->cert_file, config->cert_pem, &out->certificate, err));
-    PC_TRY(load(config->key_file, config->key_pem, &out->key, err));
-    PC_TRY(check_pem(config->ca_file ? config->ca_file : "ca_pem", &out->authorities, NULL, err));
-    PC_TRY(check_pem(config->cert_file ? config->cert_file : "cert_pem", &out->certificate, &out->key, err));
-    return is_used ? add_system_authorities(config, &out->authorities, err) : PC_OK;
-}
-
-void pc_tls_material_free(pc_tls_material *material) {
-    pc_buf_free(&material->authorities);
-    pc_buf_free(&material->certificate);
-    pc_buf_free(&material->key);
+void pc_tls_add_openssl_curves(const pc_tls_config *config, pc_buf *out) {
+    PC_EACH (curve, config->curve_preferences)
+        pc_buf_printf(out, "%s%s", curve == config->curve_preferences.at ? "" : ":", curve->openssl_name);
 }

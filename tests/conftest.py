@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 import yaml
 
+import certificates
 import otlp
 from backends import GrpcBackend, HttpBackend, Tap
 from daemon import READY, RECEIVER, Daemon
@@ -27,6 +28,12 @@ def backends():
 @pytest.fixture(params=["grpc", "http"])
 def transport(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def pki(tmp_path_factory):
+    """A folder of certificates and keys, which no test changes."""
+    return certificates.make_all(tmp_path_factory.mktemp("pki"))
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import json
 import ssl
-import subprocess
 
 import grpc
 import pytest
@@ -13,27 +12,6 @@ from daemon import RECEIVER, run
 
 SMALL = otlp.build({"main;work": 7})
 ONE_ATTEMPT = {"sending_queue": {"enabled": False}, "retry_on_failure": {"enabled": False}, "timeout": "20s"}
-
-
-@pytest.fixture(scope="module")
-def pki(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pki")
-
-    def issue(name, authority=None, names=None):
-        command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN={name}"
-        command += f" -keyout {name}.key -out {name}.crt"
-        if authority:
-            command += f" -CA {authority}.crt -CAkey {authority}.key -addext basicConstraints=CA:FALSE"
-            command += f" -addext subjectAltName={names}"
-        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-
-    issue("ca")
-    issue("other-ca")
-    issue("server", "ca", "IP:127.0.0.1")
-    issue("named", "ca", "DNS:backend.test")
-    issue("client", "ca", "DNS:client.test")
-    issue("stranger", "other-ca", "DNS:client.test")
-    return folder
 
 
 @pytest.fixture
