@@ -1,14 +1,16 @@
 #include "cli/arguments.h"
 
 #include <getopt.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 
 #define USUAL_MAX_BYTES (256 * PC_MIB)
 
-static const char *const command_names[] = {"the daemon", "validate", "print-config", "components", "reference",
-                                            "convert",    "inspect",  "send",         "help",       NULL};
+static const char *const command_names[] = {"the daemon", "validate", "print-config", "components", "featuregate",
+                                            "reference",  "convert",  "inspect",      "send",       "help",
+                                            NULL};
 
 /* Sets of commands. */
 enum {
@@ -95,6 +97,18 @@ static pc_status reject_flag(pc_reading *reading, const char *argument) {
     return pc_reject_name(reading, NULL, "flag", name, &names);
 }
 
+/* Where the values of a flag are collected, if it may be repeated. */
+static pc_texts *list_for(parsing *p, int found) {
+    switch (found) {
+    case WORD: return &p->words;
+    case FIRST_FLAG + CONFIG: return &p->arguments->configs;
+    case FIRST_FLAG + SET: return &p->arguments->settings;
+    case FIRST_FLAG + FEATURE_GATES: return &p->arguments->gates;
+    case FIRST_FLAG + HEADER: return &p->arguments->headers;
+    default: return NULL;
+    }
+}
+
 static pc_status take(parsing *p, int found, const char *as_written) {
     if (found == ':') return pc_reject(p->reading, NULL, "%s needs a value", as_written);
     if (found == '?') return reject_flag(p->reading, as_written);
@@ -105,17 +119,14 @@ static pc_status take(parsing *p, int found, const char *as_written) {
             return pc_reject(p->reading, NULL, "--%s can be given only once", flags[f].name);
         p->values[f] = optarg ? optarg : "";
     }
-    pc_texts *list = found == WORD                  ? &p->words
-                     : found == FIRST_FLAG + CONFIG ? &p->arguments->configs
-                     : found == FIRST_FLAG + SET    ? &p->arguments->settings
-                     : found == FIRST_FLAG + HEADER ? &p->arguments->headers
-                                                    : NULL;
+    pc_texts *list = list_for(p, found);
     if (list) list->at[list->count++] = optarg;
     return PC_OK;
 }
 
 static pc_status split(parsing *p, int argc, char **argv) {
-    pc_texts *lists[] = {&p->words, &p->arguments->configs, &p->arguments->settings, &p->arguments->headers};
+    pc_arguments *a = p->arguments;
+    pc_texts *lists[] = {&p->words, &a->configs, &a->settings, &a->gates, &a->headers};
     for (size_t i = 0; i < PC_COUNT(lists); i++) {
         lists[i]->at = PC_ARENA_NEW(&p->reading->arena, const char *, argc);
         if (!lists[i]->at) return pc_reject_nomem(p->reading);
@@ -147,8 +158,10 @@ static pc_status parse_command(pc_reading *reading, const char *word, pc_command
 static pc_status check_inputs(const pc_arguments *arguments, pc_reading *reading) {
     pc_texts inputs = arguments->inputs;
     bool reads_files = READERS & 1 << arguments->command;
-    if (!reads_files && inputs.count)
-        return pc_reject(reading, NULL, "unexpected argument \"%s\"; a configuration goes after --config", *inputs.at);
+    size_t most_words = arguments->command == PC_FEATURE_GATE ? 1 : 0;
+    if (!reads_files && inputs.count > most_words)
+        return pc_reject(reading, NULL, "unexpected argument \"%s\"; a configuration goes after --config",
+                         inputs.at[most_words]);
     if (reads_files && inputs.count == 0)
         return pc_reject(reading, NULL, "%s needs a file to read, or - for standard input",
                          command_names[arguments->command]);
@@ -172,10 +185,16 @@ static pc_status reject_stranger(parsing *p, flag stranger) {
 
 static pc_status parse_either(pc_reading *reading, const char *value, const char *usual, const char *other,
                               bool *is_other) {
-    if (!value) return PC_OK;
-    *is_other = strcmp(value, other) == 0;
-    if (*is_other || strcmp(value, usual) == 0) return PC_OK;
+    if (!value || !*value) return PC_OK;
+    *is_other = strcasecmp(value, other) == 0;
+    if (*is_other || strcasecmp(value, usual) == 0) return PC_OK;
     return pc_reject_name(reading, NULL, "value", pc_str_of(value), &(pc_names){{usual, other}, 2});
+}
+
+/* Go's flags have short forms of the two truth values. */
+static const char *spell_out_truth(const char *value) {
+    if (!value || strlen(value) != 1) return value;
+    return strchr("1tT", *value) ? "true" : strchr("0fF", *value) ? "false" : value;
 }
 
 static pc_status parse_revision(pc_reading *reading, const char *value, bool may_detect, pc_revision *out) {
@@ -231,8 +250,7 @@ static pc_status parse_values(parsing *p) {
     PC_TRY(parse_either(p->reading, values[FORMAT], "yaml", "json", &a->as_json));
     PC_TRY(parse_either(p->reading, values[ENCODING], "proto", "json", &a->as_json));
     PC_TRY(parse_either(p->reading, values[MODE], "redacted", "unredacted", &a->unredacted));
-    if (values[VALIDATE] && *values[VALIDATE])
-        PC_TRY(parse_either(p->reading, values[VALIDATE], "true", "false", &a->skips_validation));
+    PC_TRY(parse_either(p->reading, spell_out_truth(values[VALIDATE]), "true", "false", &a->skips_validation));
     return parse_input_flags(p);
 }
 
@@ -251,7 +269,7 @@ pc_status pc_arguments_parse(pc_arguments *arguments, pc_reading *reading, int a
     for (flag f = 0; f < FLAG_COUNT; f++) {
         if (!p.values[f]) continue;
         if (!(flags[f].commands & 1 << arguments->command)) return reject_stranger(&p, f);
-        if (!*p.values[f] && flags[f].value == required_argument && f != FEATURE_GATES)
+        if (!*p.values[f] && flags[f].value == required_argument && f != FEATURE_GATES && f != FORMAT)
             return pc_reject(reading, NULL, "--%s needs a value", flags[f].name);
     }
     PC_TRY(parse_values(&p));

@@ -9,6 +9,7 @@ typedef enum {
     PC_VALIDATE,
     PC_PRINT_CONFIG,
     PC_COMPONENTS,
+    PC_FEATURE_GATE,
     PC_REFERENCE,
     PC_CONVERT,
     PC_INSPECT,
@@ -20,7 +21,7 @@ typedef enum {
 /* Text that was not given is NULL. */
 typedef struct {
     pc_command command;
-    pc_texts configs, settings;
+    pc_texts configs, settings, gates;
     bool as_json, unredacted, skips_validation;
 
     pc_texts inputs;

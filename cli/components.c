@@ -51,7 +51,8 @@ void pc_components_describe(pc_buf *out) {
             if ((*each)->role == role) describe(*each, out);
         pc_buf_add(out, pc_str_of(out->size == start ? " []\n" : "\n"));
     }
-    pc_buf_add(out, PC_STR("providers:\n  - scheme: env\n  - scheme: file\n  - scheme: yaml\n"));
+    pc_buf_add(out, PC_STR("providers:\n  - scheme: env\n  - scheme: file\n  - scheme: http\n  - scheme: https\n"
+                           "  - scheme: yaml\n"));
 }
 
 void pc_components_manual(pc_buf *out) {

@@ -8,6 +8,8 @@
 #include "cli/components.h"
 #include "cli/console.h"
 #include "cli/daemon.h"
+#include "cli/gates.h"
+#include "cli/sources.h"
 #include "config/source.h"
 #include "config/yaml.h"
 
@@ -22,8 +24,7 @@ static const char built_in_config[] = "receivers:\n"
 static pc_status load(const pc_arguments *arguments, pc_reading *reading, pc_node **root) {
     if (arguments->configs.count == 0)
         PC_TRY(pc_config_add_text(reading, root, "built-in", pc_str_of(built_in_config)));
-    PC_EACH (uri, arguments->configs) PC_TRY(pc_config_add_uri(reading, root, *uri));
-    PC_EACH (setting, arguments->settings) PC_TRY(pc_config_add_setting(reading, root, *setting));
+    PC_TRY(pc_sources_add(arguments, reading, root));
     return pc_config_expand(reading, *root);
 }
 
@@ -57,6 +58,7 @@ static pc_status run(int argc, char **argv, pc_reading *reading, pc_buf *output)
     case PC_HELP: pc_buf_add(output, pc_str_of(pc_usage)); return PC_OK;
     case PC_SHOW_VERSION: pc_buf_add(output, PC_STR("profcol version " PC_VERSION "\n")); return PC_OK;
     case PC_COMPONENTS: pc_components_describe(output); return PC_OK;
+    case PC_FEATURE_GATE: return pc_gates_describe(arguments.inputs, reading, output);
     case PC_REFERENCE: pc_components_manual(output); return PC_OK;
     case PC_CONVERT: return pc_convert(&arguments, reading);
     case PC_INSPECT: return pc_inspect(&arguments, reading, output);

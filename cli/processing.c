@@ -1,6 +1,7 @@
 #include "cli/processing.h"
 
 #include "cli/console.h"
+#include "cli/sources.h"
 #include "config/source.h"
 
 /* The exporter that stands in for the config's own. */
@@ -69,8 +70,7 @@ static pc_status keep_one_pipeline(pc_reading *reading, pc_node *root) {
 /* What will not run goes before references are replaced, as it may name secrets that are not at hand. */
 static pc_status load(const pc_arguments *arguments, pc_reading *reading, pc_node **root) {
     static const char *const unused[] = {"receivers", "exporters", "connectors", "extensions"};
-    PC_EACH (uri, arguments->configs) PC_TRY(pc_config_add_uri(reading, root, *uri));
-    PC_EACH (setting, arguments->settings) PC_TRY(pc_config_add_setting(reading, root, *setting));
+    PC_TRY(pc_sources_add(arguments, reading, root));
     for (size_t i = 0; i < PC_COUNT(unused); i++) remove_key(*root, unused[i]);
     PC_TRY(pc_config_expand(reading, *root));
     remove_key(pc_node_get(*root, "service"), "extensions");

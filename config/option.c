@@ -68,20 +68,27 @@ static pc_status apply_default(pc_reading *reading, const pc_option *option, pc_
     return PC_OK;
 }
 
+static bool is_switched_off(const pc_node *map) {
+    const pc_node *enabled = pc_node_get(map, "enabled");
+    return enabled && enabled->type == PC_NODE_BOOL && !pc_scalar_is_true(enabled->text);
+}
+
+/* The Collector does not check a section that is off, so generated configs fill one with zeros. */
+static bool is_filler(const pc_option *option, const pc_node *node) {
+    bool is_zero =
+        node->type == PC_NODE_INT ? strcmp(node->text, "0") == 0 : node->type == PC_NODE_STRING && !*node->text;
+    return is_zero && option->preset && is_switched_off(node->parent);
+}
+
 static pc_status read_option(pc_reading *reading, const pc_option *option, pc_node *map, void *field) {
     pc_node *node = pc_node_get(map, option->key);
     /* An unset variable is not "left out": the Collector reads it as the zero value. */
     bool is_empty = node && node->type == PC_NODE_NULL && (!node->referenced || option->schema);
     if (is_empty && option->type == &pc_unsupported_option && option->presence == PC_IF_PRESENT) is_empty = false;
-    if (!node || is_empty) PC_TRY(apply_default(reading, option, map, &node));
+    if (!node || is_empty || is_filler(option, node)) PC_TRY(apply_default(reading, option, map, &node));
     if (!node) return PC_OK;
     node->secret = option->secret;
     return (option->item_bytes ? read_list : option->type->read)(reading, option, node, field);
-}
-
-static bool is_switched_off(const pc_node *map) {
-    const pc_node *enabled = pc_node_get(map, "enabled");
-    return enabled && enabled->type == PC_NODE_BOOL && !pc_scalar_is_true(enabled->text);
 }
 
 static pc_status read_options(pc_reading *reading, const pc_schema *schema, pc_node *map, void *config) {

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* Never quotes the value, which may be a secret. */
@@ -57,10 +58,18 @@ static pc_status check_range(pc_reading *reading, const pc_option *option, const
     return PC_OK;
 }
 
+/* 1e+06 counts too, which is how Helm and other tools write a million. */
+static bool parse_whole(const pc_node *node, int64_t *out) {
+    double real;
+    if (node->type == PC_NODE_INT) return pc_scalar_integer(node->text, out);
+    if (node->type != PC_NODE_FLOAT || !pc_scalar_real(node->text, &real) || fabs(real) >= 0x1p63) return false;
+    *out = (int64_t)real;
+    return (double)*out == real;
+}
+
 static pc_status read_whole(pc_reading *reading, const pc_option *option, pc_node *node, int64_t most, int64_t *out) {
     *out = 0;
-    if (node->type != PC_NODE_NULL && (node->type != PC_NODE_INT || !pc_scalar_integer(node->text, out)))
-        return reject_scalar(reading, node, "a whole number");
+    if (node->type != PC_NODE_NULL && !parse_whole(node, out)) return reject_scalar(reading, node, "a whole number");
     PC_TRY(check_range(reading, option, node, (double)*out, pc_scalar_real));
     return *out <= most ? PC_OK : pc_reject(reading, node, "must be at most %" PRId64, most);
 }
@@ -113,12 +122,13 @@ static bool parse_duration(const char *text, double *ns) {
 }
 
 static pc_status read_duration(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
-    double ns = 0;
-    bool is_valid = node->type == PC_NODE_INT ? pc_scalar_real(node->text, &ns)
-                                              : node->type == PC_NODE_NULL || parse_duration(node->text, &ns);
-    if (!is_valid) return pc_reject(reading, node, "expected a duration such as 500ms, 30s, 1.5m or 1h30m");
+    int64_t bare_ns = 0;
+    bool is_bare = node->type == PC_NODE_NULL || parse_whole(node, &bare_ns);
+    double ns = (double)bare_ns;
+    if (!is_bare && !parse_duration(node->text, &ns))
+        return pc_reject(reading, node, "expected a duration such as 500ms, 30s, 1.5m or 1h30m");
     PC_TRY(check_range(reading, option, node, ns, parse_duration));
-    if (node->type == PC_NODE_INT && ns > 0 && ns < 1e6)
+    if (is_bare && ns > 0 && ns < 1e6)
         pc_warn(reading, node, "%s without a unit is nanoseconds; did you mean %ss?", node->text, node->text);
     *(pc_duration *)field = (pc_duration){(uint64_t)ns};
     return PC_OK;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "config/download.h"
 #include "config/yaml.h"
 
 #define LONGEST_FILE_BYTES (16 * PC_MIB)
@@ -21,6 +22,32 @@ static pc_status fetch_file(pc_reading *reading, const pc_node *node, const char
     if (pc_file_read(path, LONGEST_FILE_BYTES, &content, &err) == PC_OK) return keep(reading, &content, out);
     pc_buf_free(&content);
     return pc_reject(reading, node, "%s", err.text);
+}
+
+static bool is_url(const char *uri) {
+    return pc_str_starts_with(pc_str_of(uri), PC_STR("http:")) || pc_str_starts_with(pc_str_of(uri), PC_STR("https:"));
+}
+
+/* How a URI is named in messages, without the secrets that a URL or inline text may hold. */
+static pc_status name_source(pc_reading *reading, const char *uri, pc_str *out) {
+    pc_buf name = {0};
+    if (is_url(uri))
+        pc_buf_add_public_url(&name, uri);
+    else if (pc_str_starts_with(pc_str_of(uri), PC_STR("yaml:")))
+        pc_buf_add(&name, PC_STR("--config yaml"));
+    else
+        pc_buf_add(&name, pc_str_without_prefix(pc_str_of(uri), PC_STR("file:")));
+    return keep(reading, &name, out);
+}
+
+static pc_status fetch_url(pc_reading *reading, const pc_node *node, const char *url, pc_str *out) {
+    pc_buf content = {0};
+    pc_error err;
+    if (pc_config_download(url, LONGEST_FILE_BYTES, &content, &err) == PC_OK) return keep(reading, &content, out);
+    pc_buf_free(&content);
+    pc_str name;
+    PC_TRY(name_source(reading, url, &name));
+    return pc_reject(reading, node, "cannot fetch %s: %s", name.at, err.text);
 }
 
 static bool is_variable_name(const char *name) {
@@ -46,13 +73,12 @@ pc_status pc_config_fetch(pc_reading *reading, const pc_node *node, const char *
     pc_str rest = pc_str_of(uri), scheme = pc_str_cut(&rest, ':');
     if (pc_str_equal(scheme, PC_STR("file"))) return fetch_file(reading, node, rest.at, out);
     if (pc_str_equal(scheme, PC_STR("env"))) return fetch_variable(reading, node, rest.at, out);
+    if (is_url(uri)) return fetch_url(reading, node, uri, out);
     *out = rest;
     if (pc_str_equal(scheme, PC_STR("yaml"))) return PC_OK;
-    if (pc_str_equal(scheme, PC_STR("http")) || pc_str_equal(scheme, PC_STR("https")))
-        return pc_reject(reading, node, "fetching configuration over HTTP is not supported; use a file");
     if (pc_str_starts_with(rest, PC_STR("-")))
         return pc_reject(reading, node, "a default needs the scheme: write ${env:%.*s:-...}", PC_STR_ARG(scheme));
-    return pc_reject_name(reading, node, "scheme", scheme, &(pc_names){{"env", "file", "yaml"}, 3});
+    return pc_reject_name(reading, node, "scheme", scheme, &(pc_names){{"env", "file", "http", "https", "yaml"}, 5});
 }
 
 pc_status pc_config_add_text(pc_reading *reading, pc_node **root, const char *source, pc_str yaml) {
@@ -69,15 +95,14 @@ pc_status pc_config_add_text(pc_reading *reading, pc_node **root, const char *so
 }
 
 pc_status pc_config_add_uri(pc_reading *reading, pc_node **root, const char *uri) {
-    pc_str yaml;
+    pc_str yaml, name;
     char after_word = uri[strcspn(uri, ":/")];
     if (after_word == ':')
         PC_TRY(pc_config_fetch(reading, NULL, uri, &yaml));
     else
         PC_TRY(fetch_file(reading, NULL, uri, &yaml));
-    if (strncmp(uri, "file:", 5) == 0) uri += 5;
-    /* Inline text may hold a secret, so it does not name itself in messages. */
-    return pc_config_add_text(reading, root, strncmp(uri, "yaml:", 5) == 0 ? "--config yaml" : uri, yaml);
+    PC_TRY(name_source(reading, uri, &name));
+    return pc_config_add_text(reading, root, name.at, yaml);
 }
 
 pc_status pc_config_add_setting(pc_reading *reading, pc_node **root, const char *setting) {

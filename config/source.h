@@ -11,5 +11,5 @@ pc_status pc_config_add_setting(pc_reading *reading, pc_node **root, const char 
 /* Replaces ${...} and $$ in every value. Call it once, after all sources. */
 pc_status pc_config_expand(pc_reading *reading, pc_node *root);
 
-/* The text behind `file:PATH`, `env:NAME`, `env:NAME:-DEFAULT` or `yaml:TEXT`. Mistakes are reported at `node`. */
+/* The text behind `file:PATH`, `env:NAME`, `env:NAME:-DEFAULT`, `yaml:TEXT` or a URL. Mistakes are put at `node`. */
 pc_status pc_config_fetch(pc_reading *reading, const pc_node *node, const char *uri, pc_str *out);

@@ -104,6 +104,12 @@ static pc_status read_list(parsing *p, unsigned depth, pc_node *list) {
     }
 }
 
+static pc_status reject_twin(parsing *p, const pc_node *twin, pc_place place) {
+    return REJECT_AT(p, place, "the key \"%s\" is already on line %zu", twin->key, twin->place.line);
+}
+
+static pc_status add_entries(parsing *p, unsigned depth, pc_node *map, const pc_node *entries);
+
 /* `a::b: 1` is `a: {b: 1}`, and may share its `a` with other keys. */
 static pc_status add_entry(parsing *p, unsigned depth, pc_node *map, const char *key, pc_node *value) {
     for (const char *nested; (nested = strstr(key, "::")); key = nested + 2) {
@@ -118,9 +124,18 @@ static pc_status add_entry(parsing *p, unsigned depth, pc_node *map, const char 
         if (inner->type != PC_NODE_MAP) return REJECT_AT(p, value->place, "the key \"%s\" is not a map", outer);
         map = inner;
     }
-    const pc_node *twin = pc_node_get(map, key);
-    if (twin) return REJECT_AT(p, value->place, "the key \"%s\" is already on line %zu", key, twin->place.line);
+    pc_node *twin = pc_node_get(map, key);
+    if (twin && twin->type == PC_NODE_MAP && value->type == PC_NODE_MAP) return add_entries(p, depth + 1, twin, value);
+    if (twin) return reject_twin(p, twin, value->place);
     pc_node_append(map, key, value);
+    return PC_OK;
+}
+
+static pc_status add_entries(parsing *p, unsigned depth, pc_node *map, const pc_node *entries) {
+    for (pc_node *entry = entries->first, *next; entry; entry = next) {
+        next = entry->next;
+        PC_TRY(add_entry(p, depth, map, entry->key, entry));
+    }
     return PC_OK;
 }
 
@@ -141,11 +156,11 @@ static pc_status merge_in(parsing *p, pc_node *map, const pc_node *source) {
 }
 
 static pc_status read_map(parsing *p, unsigned depth, pc_node *map) {
-    pc_node merges = {.type = PC_NODE_LIST};
+    pc_node as_written = {.type = PC_NODE_MAP}, merges = {.type = PC_NODE_LIST};
     map->type = PC_NODE_MAP;
     for (;;) {
         PC_TRY(advance(p));
-        if (p->event.type == YAML_MAPPING_END_EVENT) return merge_in(p, map, &merges);
+        if (p->event.type == YAML_MAPPING_END_EVENT) break;
         pc_node *key, *value;
         PC_TRY(read_node(p, depth + 1, &key));
         if (key->type == PC_NODE_LIST || key->type == PC_NODE_MAP)
@@ -153,11 +168,12 @@ static pc_status read_map(parsing *p, unsigned depth, pc_node *map) {
         PC_TRY(advance(p));
         PC_TRY(read_node(p, depth + 1, &value));
         value->place = key->place;
-        if (strcmp(key->text, "<<") == 0)
-            pc_node_append(&merges, NULL, value);
-        else
-            PC_TRY(add_entry(p, depth, map, key->text, value));
+        const pc_node *twin = pc_node_get(&as_written, key->text);
+        if (twin) return reject_twin(p, twin, key->place);
+        pc_node_append(strcmp(key->text, "<<") == 0 ? &merges : &as_written, key->text, value);
     }
+    PC_TRY(add_entries(p, depth, map, &as_written));
+    return merge_in(p, map, &merges);
 }
 
 static const yaml_char_t *anchor_of(const yaml_event_t *event) {

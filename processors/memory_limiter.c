@@ -16,6 +16,7 @@ static const pc_option options[] = {
      .doc = "The reserve, which new requests cannot use; by default a fifth of the budget."},
     {PC_FIELD(limiter_config, spike_limit_percentage), .max = "100", .doc = "The same, beside `limit_percentage`."},
     {PC_TUNING("check_interval"), .doc = "memory is counted at each allocation"},
+    {PC_TUNING("garbage_collector")},
     {PC_TUNING("min_gc_interval_when_soft_limited")},
     {PC_TUNING("min_gc_interval_when_hard_limited")},
     {PC_TUNING("max_gc_interval_when_soft_limited")},

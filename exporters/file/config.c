@@ -1,6 +1,5 @@
 #include "exporters/file/config.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -88,7 +87,7 @@ const pc_option pc_file_options[] = {
      .doc = "How soon new data shows in a report. Records are written before the sender gets its reply."},
     {PC_FIELD(pc_file_config, create_directory), .preset = "false",
      .doc = "Makes the folders of `path`, as `group_by` always does."},
-    {PC_FIELD(pc_file_config, directory_permissions), .preset = "'0755'", .doc = "Their mode, in octal."},
+    {PC_FIELD(pc_file_config, directory_permissions), .doc = "Their mode, in octal. Without it, `'0755'`."},
     {PC_SECTION(pc_file_config, rotation, rotation_schema), .presence = PC_IF_PRESENT,
      .doc = "On if present, even empty: see [backups](files.md#backups)."},
     {PC_SECTION(pc_file_config, group_by, grouping_schema)},
@@ -131,9 +130,9 @@ static pc_status check_records(pc_file_config *config, const pc_check *check) {
 }
 
 static pc_status check_directory_mode(pc_file_config *config, const pc_check *check) {
-    const char *digits = config->directory_permissions;
-    char *end = NULL;
-    unsigned long mode = digits ? strtoul(digits, &end, 8) : ULONG_MAX;
+    const char *digits = config->directory_permissions ? config->directory_permissions : "0755";
+    char *end;
+    unsigned long mode = strtoul(digits, &end, 8);
     config->directory_mode = (mode_t)mode;
     if (mode <= 0777 && !*end) return PC_OK;
     return pc_check_fail(check, "directory_permissions", "expected octal digits up to 0777");
@@ -167,7 +166,8 @@ pc_status pc_file_config_check(void *settings, const pc_check *check) {
     config->is_report = pc_format_is_report(config->format);
     PC_TRY(config->is_report ? check_report(config, check) : check_records(config, check));
     if (config->compression_params.level && !config->compression)
-        return pc_check_fail(check, "compression_params", "a level needs `compression: zstd`");
+        pc_warn(check->reading, pc_check_node(check, "compression_params"),
+                "has no effect without `compression: zstd`");
     if (config->group_by.enabled) PC_TRY(check_grouping(config, check));
     return check_directory_mode(config, check);
 }

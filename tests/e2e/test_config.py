@@ -250,7 +250,6 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
         ("exporters.file={path: a, format: collapsed, revision: '1.10'}", "revision: a report is not OTLP"),
         ("exporters.file={path: a, format: pprof, compression: zstd}", "pprof is already compressed"),
         ("exporters.file={path: a, compression: gzip}", 'unknown value "gzip"'),
-        ("exporters.file={path: a, compression_params: {level: 3}}", "a level needs `compression: zstd`"),
         ("exporters.file={path: a, format: proto, metric: cpu}", "only a report has a metric"),
         ("exporters.file={path: '${UNSET}', format: proto}", "path: must not be empty"),
         ("exporters.file.path=${file:missing}", "cannot open missing: No such file"),
@@ -309,6 +308,8 @@ def test_aliases_cannot_multiply_without_bound(mistakes):
     [
         ("receivers.otlp.protocols.grpc.read_buffer_size=1024", "read_buffer_size: has no effect"),
         ("processors.memory_limiter={limit_mib: 99, check_interval: 1s}", "check_interval: has no effect"),
+        ("exporters.file={path: a, compression_params: {level: 3}}", "has no effect without `compression: zstd`"),
+        ("processors.memory_limiter={limit_mib: 99, garbage_collector: {}}", "garbage_collector: has no effect"),
         ("exporters.otlphttp.endpoint=http://a", "otlphttp is the old name of otlp_http"),
         ("exporters.otlp.endpoint=a:1", "otlp is the old name of otlp_grpc"),
         ("exporters.otlp_http.headers.a=${env:UNSET}", "the environment variable UNSET is not set"),
