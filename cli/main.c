@@ -18,6 +18,7 @@ static const char built_in_config[] = "receivers:\n"
                                       "exporters:\n"
                                       "  web: {}\n"
                                       "service:\n"
+                                      "  telemetry: {logs: {disable_zap_resource: true}}\n"
                                       "  pipelines:\n"
                                       "    profiles: {receivers: [otlp], exporters: [web]}\n";
 
@@ -39,8 +40,12 @@ static pc_status run_configured(const pc_arguments *arguments, pc_reading *readi
     pc_status loaded = load(arguments, reading, &root);
     pc_status status = loaded == PC_OK ? pc_plan_read(&plan, reading, root, pc_components) : loaded;
     pc_error err;
-    if (status == PC_OK)
-        status = pc_note_failure(reading, pc_telemetry_configure_logs(&plan.service.telemetry, &err), &err);
+    const pc_telemetry_config *telemetry = &plan.service.telemetry;
+    bool only_reads = arguments->command == PC_VALIDATE || arguments->command == PC_PRINT_CONFIG;
+    if (status == PC_OK && only_reads)
+        pc_log_configure(telemetry->logs.level, telemetry->logs.encoding); /* and open no files */
+    else if (status == PC_OK)
+        status = pc_note_failure(reading, pc_telemetry_configure_logs(telemetry, &err), &err);
     log_warnings(reading);
     if (arguments->command == PC_PRINT_CONFIG &&
         (status == PC_OK || (loaded == PC_OK && arguments->skips_validation))) {

@@ -9,7 +9,7 @@ import yaml
 import certificates
 import otlp
 from backends import GrpcBackend, HttpBackend, Tap
-from daemon import READY, RECEIVER, Daemon
+from daemon import BINARY, METRICS_ON_A_FREE_PORT, READY, RECEIVER, Daemon
 
 
 @pytest.fixture
@@ -38,11 +38,16 @@ def pki(tmp_path_factory):
 
 @pytest.fixture
 def daemons(tmp_path, backends):
-    """Starts a Daemon, or one of its subclasses. Each is stopped, and its exit checked, before any backend."""
+    """Starts a Daemon, or one of its subclasses. Each is stopped, and its exit checked, before any backend.
+
+    Unless the test names `readers` of its own, profcol serves its metrics on a free port in place of 8888.
+    """
     numbers = itertools.count()
     with ExitStack() as started:
 
         def start(kind, config, *arguments, **options):
+            if kind.program == BINARY and "readers" not in f"{config} {arguments}":
+                arguments = (*arguments, METRICS_ON_A_FREE_PORT)
             if config is not None:
                 path = tmp_path / f"config-{next(numbers)}.yaml"
                 path.write_text(config if isinstance(config, str) else json.dumps(config, ensure_ascii=False))

@@ -22,6 +22,8 @@ READY = "Everything is ready"
 
 # A receiver on free ports, for a config's `receivers:`.
 RECEIVER = "{otlp: {protocols: {grpc: {endpoint: '127.0.0.1:0'}, http: {endpoint: '127.0.0.1:0'}}}}"
+# An argument that moves the daemon's own metrics, and changes nothing else.
+METRICS_ON_A_FREE_PORT = "--set=service.telemetry.metrics.readers=[pull: {exporter: {prometheus: {port: 0}}}]"
 # For an exporter's settings.
 QUICK_RETRIES = {"retry_on_failure": {"initial_interval": "10ms", "max_interval": "50ms"}}
 

@@ -11,7 +11,7 @@ import pytest
 import otlp
 from backends import DECOMPRESS
 from commands import inspect, succeed
-from daemon import READY, RECEIVER, Daemon, run, wait_until
+from daemon import METRICS_ON_A_FREE_PORT, READY, RECEIVER, Daemon, run, wait_until
 from exported import BY_KEY, REPORTS, SERVICE, STAMP, backups, files, padded, stamp, total
 from otlp import Profile
 
@@ -229,7 +229,7 @@ def test_a_restart_closes_the_window_that_a_kill_left_open_and_overwrites_nothin
         exporters: {{file: {json.dumps(settings)}}}
         service: {{pipelines: {{profiles: {{receivers: [otlp], exporters: [file]}}}}}}
     """
-    killed = Daemon(["--config", config], cwd=out)
+    killed = Daemon(["--config", config, METRICS_ON_A_FREE_PORT], cwd=out)
     try:
         killed.wait_for_log(READY)
         assert killed.send(otlp.build({"killed": 1})).ok

@@ -141,6 +141,7 @@ static pc_status try_start(const char *pipeline, const char *drain_timeout) {
     pc_buf_printf(&yaml,
                   "receivers: {source: {}}\nprocessors: {holder: {}, holder/broken: {}}\n"
                   "exporters: {sink: {}, sink/2: {}}\n"
+                  "service::telemetry::metrics::level: none\n"
                   "service: {workers: 2, drain_timeout: %s, pipelines: {profiles: {receivers: [source], %s}}}",
                   drain_timeout, pipeline);
     pc_reading *reading;
