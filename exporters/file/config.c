@@ -125,7 +125,8 @@ static pc_status check_records(pc_file_config *config, const pc_check *check) {
     if (!config->rotation.max_megabytes) config->rotation.max_megabytes = USUAL_MEGABYTES;
     config->form = (pc_form){.dialect = {config->format->is_binary ? PC_PROTOBUF : PC_JSON, config->revision},
                              .compression = config->compression,
-                             .level = (int)config->compression_params.level};
+                             .level = (int)config->compression_params.level,
+                             .carries_json = true};
     return PC_OK;
 }
 
