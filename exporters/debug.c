@@ -2,8 +2,10 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "formats/dump.h"
 #include "pipeline/component.h"
+#include "proto/relay.h"
 
 #define LONGEST_DUMP_BYTES (16 * PC_MIB)
 
@@ -30,7 +32,7 @@ static const pc_schema delivery_schema = {.options = delivery_options};
 static const pc_option options[] = {
     {PC_CHOICE(debug_config, verbosity, PC_NAMES("basic", "normal", "detailed")), .preset = "basic",
      .doc = "Counts; also a line for each profile; or also each sample with its stack, root first, up to 16 MiB a "
-            "request."},
+            "request. Of other signals, both add only the resources."},
     {PC_FIELD(debug_config, sampling_initial), .preset = "2",
      .doc = "The first so many requests of each second are logged,"},
     {PC_FIELD(debug_config, sampling_thereafter), .preset = "1", .doc = "and after those, one in so many; 0 is none."},
@@ -44,19 +46,63 @@ static const pc_delivery_config *delivery(const void *config) {
     return &((const debug_config *)config)->delivery;
 }
 
-/* The payload is the log entry: its fields, a NUL, and its lines. */
-static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
-    const debug_config *config = stage->config;
+static size_t longest_dump_bytes(void) {
+    return PC_MIN(LONGEST_DUMP_BYTES, pc_memory_intake_limit() / 16);
+}
+
+static pc_status describe_profiles(verbosity level, pc_parcel *parcel, pc_buf *entry, pc_error *err) {
     const pc_batch *batch;
     PC_TRY(pc_parcel_batch(parcel, &batch, err));
+    pc_buf_printf(entry, "\"resource profiles\": %u, \"sample records\": %" PRIu64 "%cProfiles", batch->resources.count,
+                  pc_batch_sample_count(batch), '\0');
+    return level == BASIC ? PC_OK : pc_dump_write(batch, level == DETAILED, longest_dump_bytes(), entry, err);
+}
+
+static const struct {
+    const char *message, *resources, *group;
+} relayed_words[PC_SIGNAL_COUNT] = {
+    [PC_TRACES] = {"Traces", "resource spans", "Spans"},
+    [PC_METRICS] = {"Metrics", "resource metrics", "Metrics"},
+    [PC_LOGS] = {"Logs", "resource logs", "Logs"},
+};
+
+/* Looking at a request must not be what refuses it. */
+static pc_status describe_resources(const pc_envelope *request, pc_buf *entry, pc_error *err) {
+    pc_batch *resources = NULL;
+    const pc_payload *plain = &request->payload;
+    pc_status status = pc_relay_read_resources(request->signal, plain->dialect.encoding, plain->bytes, &resources, err);
+    if (status == PC_INVALID || status == PC_TOO_LARGE) {
+        pc_buf_add(entry, PC_STR("\nThe resources cannot be read: "));
+        pc_buf_add_printable(entry, pc_str_of(err->text));
+        return PC_OK;
+    }
+    if (status == PC_OK)
+        status = pc_dump_resources(resources, relayed_words[request->signal].group, longest_dump_bytes(), entry, err);
+    pc_batch_release(&resources);
+    return status;
+}
+
+static pc_status describe_relayed(verbosity level, const pc_envelope *request, pc_buf *entry, pc_error *err) {
+    pc_signal signal = request->signal;
+    pc_relay_counts counts;
+    PC_TRY(pc_relay_skim(signal, request->payload.dialect.encoding, request->payload.bytes->bytes, &counts, err));
+    pc_buf_printf(entry, "\"%s\": %" PRIu64 ", ", relayed_words[signal].resources, counts.resources);
+    if (signal == PC_METRICS) pc_buf_printf(entry, "\"metrics\": %" PRIu64 ", ", counts.metrics);
+    pc_buf_printf(entry, "\"%s\": %" PRIu64 "%c%s", pc_signals[signal].items, counts.items, '\0',
+                  relayed_words[signal].message);
+    return level == BASIC ? PC_OK : describe_resources(request, entry, err);
+}
+
+/* The payload is the log entry: its fields, a NUL, and its lines. */
+static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
+    verbosity level = ((const debug_config *)stage->config)->verbosity;
     pc_buf entry = {0};
-    pc_buf_printf(&entry, "\"resource profiles\": %u, \"sample records\": %" PRIu64 "%cProfiles",
-                  batch->resources.count, pc_batch_sample_count(batch), '\0');
-    size_t max_bytes = PC_MIN(LONGEST_DUMP_BYTES, pc_memory_intake_limit() / 16);
-    if (config->verbosity != BASIC) pc_dump_write(batch, config->verbosity == DETAILED, max_bytes, &entry, err);
+    pc_status status = parcel->envelope.signal == PC_PROFILES ? describe_profiles(level, parcel, &entry, err)
+                                                              : describe_relayed(level, &parcel->envelope, &entry, err);
     out->payload.plain_bytes = entry.size;
-    out->payload.bytes = pc_blob_take(&entry);
-    return out->payload.bytes ? PC_OK : pc_fail_nomem(err);
+    if (status == PC_OK && !(out->payload.bytes = pc_blob_take(&entry))) status = pc_fail_nomem(err);
+    pc_buf_free(&entry);
+    return status;
 }
 
 static bool is_sampled(const debug_config *config, debug_state *state, uint64_t second) {
@@ -79,6 +125,7 @@ const pc_component pc_debug_exporter = {
     .doc = "Describes each request in the log.",
     .schema = {.options = options, .size = sizeof(debug_config)},
     .state_size = sizeof(debug_state),
+    .relays = true,
     .delivery = delivery,
     .prepare = prepare,
     .consume = consume,

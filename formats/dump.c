@@ -83,12 +83,16 @@ static void add_profile(dumping *d, const pc_profile *profile) {
         add_sample(d, &profile->samples.at[i]);
 }
 
+static void add_resource(dumping *d, const char *group, uint32_t resource) {
+    pc_buf_printf(d->out, "\nResource%s #%u", group, resource);
+    PC_EACH (pair, d->batch->resources.at[resource].attributes) add_pair(d, pair->key, &pair->value);
+}
+
 static void add_all(dumping *d) {
     const pc_batch *batch = d->batch;
     uint32_t scope = 0, profile = 0;
     for (uint32_t resource = 0; resource < batch->resources.count && !is_full(d); resource++) {
-        pc_buf_printf(d->out, "\nResourceProfiles #%u", resource);
-        PC_EACH (pair, batch->resources.at[resource].attributes) add_pair(d, pair->key, &pair->value);
+        add_resource(d, "Profiles", resource);
         for (uint32_t first = scope; scope < batch->scopes.count && !is_full(d); scope++) {
             const pc_scope *row = &batch->scopes.at[scope];
             if (row->resource != resource) break;
@@ -103,6 +107,13 @@ static void add_all(dumping *d) {
     }
 }
 
+static pc_status finish(dumping *d, pc_error *err) {
+    if (is_full(d)) pc_buf_printf(d->out, "\n(the rest is left out after %zu bytes)", d->max_bytes);
+    d->out->failed |= d->scratch.failed;
+    pc_buf_free(&d->scratch);
+    return pc_buf_status(d->out, err);
+}
+
 pc_status pc_dump_write(const pc_batch *batch, bool with_samples, size_t max_bytes, pc_buf *out, pc_error *err) {
     dumping d = {batch, with_samples, max_bytes, out, {0}};
     for (uint32_t i = 1; with_samples && i < batch->mappings.count; i++) {
@@ -110,8 +121,11 @@ pc_status pc_dump_write(const pc_batch *batch, bool with_samples, size_t max_byt
         add_attributes(&d, batch->mappings.at[i].attributes);
     }
     add_all(&d);
-    if (is_full(&d)) pc_buf_printf(out, "\n(the rest is left out after %zu bytes)", max_bytes);
-    out->failed |= d.scratch.failed;
-    pc_buf_free(&d.scratch);
-    return pc_buf_status(out, err);
+    return finish(&d, err);
+}
+
+pc_status pc_dump_resources(const pc_batch *batch, const char *group, size_t max_bytes, pc_buf *out, pc_error *err) {
+    dumping d = {batch, false, max_bytes, out, {0}};
+    for (uint32_t i = 0; i < batch->resources.count && !is_full(&d); i++) add_resource(&d, group, i);
+    return finish(&d, err);
 }

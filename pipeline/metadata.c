@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <stdint.h>
 
+#include "base/text.h"
+
 static void add_sized(pc_buf *entries, pc_str text) {
     uint32_t size = htole32((uint32_t)text.size);
     pc_buf_add(entries, (pc_str){(const char *)&size, sizeof size});
@@ -28,4 +30,43 @@ bool pc_metadata_find(pc_str *entries, pc_str name, pc_str *value) {
     for (pc_str each; take_sized(entries, &each) && take_sized(entries, value);)
         if (pc_str_equal_any_case(each, name)) return true;
     return false;
+}
+
+/* Without the port, the brackets or the zone. A listener on all addresses sees an IPv4 peer in the guise of IPv6. */
+static pc_str address_of(pc_str peer) {
+    if (!pc_str_starts_with(peer, PC_STR("["))) {
+        bool is_ipv4 = peer.size && peer.at[0] >= '0' && peer.at[0] <= '9';
+        return is_ipv4 ? pc_str_cut(&peer, ':') : peer;
+    }
+    peer = pc_str_after(peer, 1);
+    pc_str with_zone = pc_str_cut(&peer, ']'), address = pc_str_cut(&with_zone, '%');
+    return memchr(address.at, '.', address.size) ? pc_str_without_prefix(address, PC_STR("::ffff:")) : address;
+}
+
+static bool join_values(pc_str entries, pc_str name, pc_buf *out) {
+    bool is_found = false;
+    for (pc_str value; pc_metadata_find(&entries, name, &value); is_found = true) {
+        if (is_found) pc_buf_add_char(out, ';');
+        pc_buf_add_utf8(out, value);
+    }
+    return is_found;
+}
+
+bool pc_metadata_look_up(pc_str entries, pc_str path, pc_buf *out) {
+    if (pc_str_equal(path, PC_STR("client.address"))) {
+        pc_str peer;
+        if (!pc_metadata_find(&entries, PC_STR(PC_METADATA_PEER), &peer)) return false;
+        pc_buf_add_utf8(out, address_of(peer));
+        return true;
+    }
+    pc_str attribute = pc_str_without_prefix(path, PC_STR("auth."));
+    if (attribute.size == path.size) return join_values(entries, pc_str_without_prefix(path, PC_STR("metadata.")), out);
+
+    pc_buf name = {0};
+    pc_buf_add(&name, PC_STR(PC_METADATA_AUTH));
+    pc_buf_add(&name, attribute);
+    out->failed |= name.failed;
+    bool is_found = join_values(entries, pc_buf_str(&name), out);
+    pc_buf_free(&name);
+    return is_found;
 }

@@ -13,3 +13,8 @@ void pc_metadata_add(void *entries, pc_str name, pc_str value);
 
 /* Finds the next value of `name`, in any letter case, and moves `entries` past it. */
 bool pc_metadata_find(pc_str *entries, pc_str name, pc_str *value);
+
+/* Adds what the Collector's `from_context` calls `path` to `out` as valid UTF-8, and says whether there is such a
+ * thing: `client.address`, `auth.<attribute>`, or a header with or without `metadata.`. Several values are joined by
+ * `;`. */
+bool pc_metadata_look_up(pc_str entries, pc_str path, pc_buf *out);

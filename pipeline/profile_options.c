@@ -83,24 +83,26 @@ static const pc_option action_options[] = {
     {PC_FIELD_AS(pc_action, value, &pc_value_option),
      .doc = "For `insert`, `update` and `upsert`. It keeps its YAML type."},
     {PC_FIELD(pc_action, from_attribute), .doc = "In place of `value`: the key to copy from."},
+    {PC_FIELD(pc_action, from_context),
+     .doc = "In place of `value`: `metadata.<header>`, `auth.<attribute>` or `client.address` of the request."},
     {PC_FIELD_AS(pc_action, default_value, &pc_value_option), .doc = "Where there is no `value`, and nothing to copy."},
     {PC_CHOICE(pc_action, converted_type, PC_NAMES("int", "double", "string")), .doc = "For `convert`."},
-    {PC_UNSUPPORTED("from_context")},
     {0},
 };
 
-enum { KEY = 1, KEYS = 2, PATTERN = 4, VALUE = 8, FROM = 16, DEFAULT = 32, TYPE = 64, SOURCE = VALUE | FROM | DEFAULT };
+enum { KEY = 1, KEYS = 2, PATTERN = 4, VALUE = 8, FROM = 16, DEFAULT = 32, TYPE = 64, CONTEXT = 128 };
+enum { SOURCE = VALUE | FROM | CONTEXT | DEFAULT };
 
-static const char *const part_names[] = {"key",           "keys",          "pattern", "value", "from_attribute",
-                                         "default_value", "converted_type"};
+static const char *const part_names[] = {"key",           "keys",           "pattern",     "value", "from_attribute",
+                                         "default_value", "converted_type", "from_context"};
 
 static const struct {
     unsigned needs_all, needs_one;
     const char *in_words;
 } needs[] = {
-    [PC_ACTION_INSERT] = {KEY, SOURCE, "key, and value or from_attribute"},
-    [PC_ACTION_UPDATE] = {KEY, SOURCE, "key, and value or from_attribute"},
-    [PC_ACTION_UPSERT] = {KEY, SOURCE, "key, and value or from_attribute"},
+    [PC_ACTION_INSERT] = {KEY, SOURCE, "key, and value, from_attribute or from_context"},
+    [PC_ACTION_UPDATE] = {KEY, SOURCE, "key, and value, from_attribute or from_context"},
+    [PC_ACTION_UPSERT] = {KEY, SOURCE, "key, and value, from_attribute or from_context"},
     [PC_ACTION_DELETE] = {0, KEY | PATTERN, "key or pattern"},
     [PC_ACTION_HASH] = {0, KEY | PATTERN, "key or pattern"},
     [PC_ACTION_EXTRACT] = {KEY, PATTERN, "key and pattern"},
@@ -112,7 +114,7 @@ static unsigned parts_of(const pc_action *action, const pc_check *check) {
     const pc_node *keys = pc_node_get(check->node, "keys"), *type = pc_node_get(check->node, "converted_type");
     return (action->key ? KEY : 0) | (keys && keys->type == PC_NODE_LIST ? KEYS : 0) | (action->pattern ? PATTERN : 0) |
            (action->value ? VALUE : 0) | (action->from_attribute ? FROM : 0) | (action->default_value ? DEFAULT : 0) |
-           (type && type->type != PC_NODE_NULL ? TYPE : 0);
+           (type && type->type != PC_NODE_NULL ? TYPE : 0) | (action->from_context ? CONTEXT : 0);
 }
 
 static pc_status check_action(void *settings, const pc_check *check) {
@@ -126,6 +128,9 @@ static pc_status check_action(void *settings, const pc_check *check) {
         return pc_check_fail(check, NULL, "%s needs %s", name, needs[action->action].in_words);
     if (action->value && action->from_attribute)
         return pc_check_fail(check, "from_attribute", "give this or value, not both");
+    if (action->from_context && parts & (VALUE | FROM))
+        return pc_check_fail(check, "from_context", "give this or %s, not both",
+                             action->value ? "value" : "from_attribute");
     if (action->action == PC_ACTION_EXTRACT && !pc_regex_named_groups(action->pattern))
         return pc_check_fail(check, "pattern", "needs a named group, such as (?P<name>...)");
     return PC_OK;

@@ -30,6 +30,7 @@ typedef struct {
     const pc_regex *pattern;
     const pc_value *value, *default_value;
     const char *from_attribute;
+    const char *from_context; /* for the caller to turn into a `value`, where a request has one */
     pc_conversion converted_type;
 } pc_action;
 

@@ -1,5 +1,6 @@
 #include "pipeline/component.h"
 #include "pipeline/profile_options.h"
+#include "pipeline/request_actions.h"
 #include "processors/attributes/matcher.h"
 
 typedef enum { ON_PROFILE, ON_SAMPLE, ON_LOCATION, ON_MAPPING, CONTEXT_COUNT } context;
@@ -35,6 +36,7 @@ static pc_status check(void *settings, const pc_check *check) {
 
 typedef struct {
     const attributes_config *config;
+    pc_actions actions; /* the config's, with values from the request */
     const pc_batch *in;
     pc_builder out;
     pc_attribute_editor editor;
@@ -154,20 +156,20 @@ static pc_status look_for_orphans(editing *e, pc_error *err) {
         PC_TRY(pc_attribute_editor_apply(&e->editor, (pc_index_list){&i, 1}, false, err));
         e->changed = e->editor.changed;
     }
-    return pc_actions_find_key(e->config->actions, e->in, &e->changed, err);
+    return pc_actions_find_key(e->actions, e->in, &e->changed, err);
 }
 
 static pc_status edit(editing *e, pc_error *err) {
     const attributes_config *config = e->config;
     PC_TRY(pc_builder_start_edit(&e->out, e->in, err));
-    PC_TRY(pc_attribute_editor_start(&e->editor, &e->out, config->actions, err));
+    PC_TRY(pc_attribute_editor_start(&e->editor, &e->out, e->actions, err));
     PC_TRY(pc_matcher_start(&e->include, &config->include, e->in, err));
     PC_TRY(pc_matcher_start(&e->exclude, &config->exclude, e->in, err));
     if (config->edits[ON_LOCATION] || config->edits[ON_MAPPING])
         PC_TRY(config->include.is_given || config->exclude.is_given ? edit_copies_of_code(e, err)
                                                                     : edit_code_in_place(e, err));
     for (uint32_t i = 0; i < e->in->profiles.count; i++) PC_TRY(edit_profile(e, i, err));
-    if (!pc_actions_can_redact(config->actions)) return PC_OK;
+    if (!pc_actions_can_redact(e->actions)) return PC_OK;
     e->changed |= pc_builder_drop_original_payloads(&e->out);
     return look_for_orphans(e, err);
 }
@@ -175,7 +177,9 @@ static pc_status edit(editing *e, pc_error *err) {
 static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err) {
     const attributes_config *config = stage->config;
     editing e = {.config = config, .in = in->batch, .new_keys_go_to = config->contexts.at[0]};
-    pc_status status = edit(&e, err);
+    pc_arena arena = {0};
+    pc_status status = pc_actions_resolve(config->actions, in, &arena, &e.actions, err);
+    if (status == PC_OK) status = edit(&e, err);
     pc_attribute_editor_free(&e.editor);
     pc_matcher_free(&e.include);
     pc_matcher_free(&e.exclude);
@@ -183,6 +187,7 @@ static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope
     PC_TABLE_RELEASE(&e.locations);
     PC_TABLE_RELEASE(&e.stacks);
     PC_TABLE_RELEASE(&e.frames);
+    pc_arena_free(&arena);
     return pc_builder_finish_edit(&e.out, status, e.changed, &out->batch, err);
 }
 

@@ -7,7 +7,7 @@
 /* Under an attribute's value, each map is four levels of JSON: {"kvlistValue": {"values": [{"value": ... */
 enum { LEVELS_ABOVE_VALUES = 16, LEVELS_PER_VALUE = 4 };
 
-static size_t levels_for(uint32_t max_depth) {
+size_t pc_json_levels_for(uint32_t max_depth) {
     return LEVELS_ABOVE_VALUES + LEVELS_PER_VALUE * (size_t)max_depth;
 }
 
@@ -50,7 +50,7 @@ pc_status pc_json_to_protobuf(pc_str text, pc_revision revision, uint32_t max_de
                               pc_error *err) {
     *findings = (pc_findings){.revision = revision};
     pc_json_document document;
-    pc_status status = pc_json_open(&document, text, levels_for(max_depth), err);
+    pc_status status = pc_json_open(&document, text, pc_json_levels_for(max_depth), err);
     if (status == PC_OK) status = read_request(&document, out, findings, err);
     findings->can_pass_on = status == PC_OK && findings->can_pass_on && pc_json_is_plain_line(&document);
     pc_json_close(&document);

@@ -24,3 +24,6 @@ pc_status pc_json_from_protobuf(pc_str message, pc_revision revision, pc_buf *ou
 /* For replies: `type` is the descriptor of ExportResponse or Status. */
 pc_status pc_json_reply_to_protobuf(pc_str text, const struct ProtobufCMessageDescriptor *type, pc_buf *out,
                                     pc_error *err);
+
+/* How many objects and lists may be open at once in a request whose values nest `max_depth` deep. */
+size_t pc_json_levels_for(uint32_t max_depth);

@@ -22,6 +22,7 @@ import zstandard
 
 from daemon import PATIENCE, wait_until
 from otlp import CONTENT_TYPE, GRPC_METHOD, GRPC_METHOD_1_3, pb
+from signals import SIGNALS
 
 # Debian's python3-snappy cannot compute the checksums of the framing format, so that is done here.
 SNAPPY_MAGIC = b"\xff\x06\x00\x00sNaPpY"
@@ -177,7 +178,8 @@ class HttpBackend(Backend):
 class GrpcBackend(Backend):
     def __init__(self, port=0, credentials=None):
         super().__init__(grpc.StatusCode.OK)
-        handlers = [self._handler(path) for path in (GRPC_METHOD, GRPC_METHOD_1_3)]
+        paths = [GRPC_METHOD, GRPC_METHOD_1_3, *(signal.grpc_method for signal in SIGNALS)]
+        handlers = [self._handler(path) for path in paths]
         self._server = grpc.server(ThreadPoolExecutor(16), handlers, options=[("grpc.max_receive_message_length", -1)])
         address = f"127.0.0.1:{port}"
         self.port = (

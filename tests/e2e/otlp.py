@@ -114,14 +114,14 @@ def _any_value(value):
     if isinstance(value, list):
         return pb.AnyValue(array_value=pb.ArrayValue(values=map(_any_value, value)))
     if isinstance(value, dict):
-        return pb.AnyValue(kvlist_value=pb.KeyValueList(values=_key_values(value)))
+        return pb.AnyValue(kvlist_value=pb.KeyValueList(values=key_values(value)))
     if isinstance(value, str):
         return pb.AnyValue(string_value=value.encode())
     fields = {bool: "bool_value", int: "int_value", float: "double_value", bytes: "bytes_value"}
     return pb.AnyValue(**{} if value is None else {fields[type(value)]: value})
 
 
-def _key_values(attributes):
+def key_values(attributes):
     return [pb.KeyValue(key=key.encode(), value=_any_value(value)) for key, value in attributes.items()]
 
 
@@ -232,10 +232,8 @@ def build(*profiles):
         origin = (profile.resource, profile.scope, profile.scope_attributes)
         if origin != last_origin:
             name, version = (text.encode() for text in profile.scope)
-            scope = pb.InstrumentationScope(
-                name=name, version=version, attributes=_key_values(profile.scope_attributes)
-            )
-            resource = pb.Resource(attributes=_key_values(profile.resource))
+            scope = pb.InstrumentationScope(name=name, version=version, attributes=key_values(profile.scope_attributes))
+            resource = pb.Resource(attributes=key_values(profile.resource))
             scoped = writer.request.resource_profiles.add(resource=resource).scope_profiles.add(scope=scope)
         scoped.profiles.append(writer.profile(profile))
         last_origin = origin
