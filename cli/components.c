@@ -12,6 +12,7 @@
     X(pc_fold_processor)                                                                                               \
     X(pc_memory_limiter_processor)                                                                                     \
     X(pc_resource_processor)                                                                                           \
+    X(pc_resource_detection_processor)                                                                                 \
     X(pc_sample_type_processor)                                                                                        \
     X(pc_debug_exporter)                                                                                               \
     X(pc_file_exporter)                                                                                                \
