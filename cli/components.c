@@ -9,6 +9,7 @@
     X(pc_otlp_receiver)                                                                                                \
     X(pc_otlp_json_file_receiver)                                                                                      \
     X(pc_attributes_processor)                                                                                         \
+    X(pc_batch_processor)                                                                                              \
     X(pc_fold_processor)                                                                                               \
     X(pc_memory_limiter_processor)                                                                                     \
     X(pc_resource_processor)                                                                                           \

@@ -1,9 +1,8 @@
-/* cli/daemon.h: runs a plan until a signal ends it. */
+/* cli/daemon.h: runs a plan until a signal ends it, and reads the configuration again at SIGHUP. */
 #pragma once
 
+#include "cli/arguments.h"
 #include "pipeline/plan.h"
 
-pc_status pc_daemon_run(const pc_plan *plan, pc_error *err);
-
-/* Sets up the process for any service: proxies, signals, the allocator and limits. pc_daemon_run calls it itself. */
-void pc_process_prepare(void);
+/* `plan` is what the arguments gave at start. */
+pc_status pc_daemon_run(const pc_arguments *arguments, const pc_plan *plan, pc_error *err);

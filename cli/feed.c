@@ -2,8 +2,8 @@
 
 #include "cli/components.h"
 #include "cli/console.h"
-#include "cli/daemon.h"
 #include "cli/inputs.h"
+#include "cli/process.h"
 #include "config/source.h"
 
 static pc_budget budget(const void *config) {
@@ -48,7 +48,7 @@ pc_status pc_feed_start(pc_feed *feed, const pc_plan *plan, pc_error *err) {
     int failure = uv_loop_init(&feed->loop);
     if (failure) return pc_fail(err, PC_IO, "cannot start the event loop: %s", uv_strerror(failure));
     feed->has_loop = true;
-    PC_TRY(pc_service_start(&feed->service, &feed->loop, plan, err));
+    PC_TRY(pc_service_start(&feed->service, &feed->loop, plan, NULL, err));
     feed->outlet = pc_feed_stage(feed, &input_receiver)->outlet;
     return PC_OK;
 }

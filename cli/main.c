@@ -6,38 +6,16 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/components.h"
+#include "cli/configuration.h"
 #include "cli/console.h"
 #include "cli/daemon.h"
 #include "cli/gates.h"
-#include "cli/sources.h"
-#include "config/source.h"
 #include "config/yaml.h"
-
-static const char built_in_config[] = "receivers:\n"
-                                      "  otlp: {protocols: {grpc: {}, http: {}}}\n"
-                                      "exporters:\n"
-                                      "  web: {}\n"
-                                      "service:\n"
-                                      "  telemetry: {logs: {disable_zap_resource: true}}\n"
-                                      "  pipelines:\n"
-                                      "    profiles: {receivers: [otlp], exporters: [web]}\n";
-
-static pc_status load(const pc_arguments *arguments, pc_reading *reading, pc_node **root) {
-    if (arguments->configs.count == 0)
-        PC_TRY(pc_config_add_text(reading, root, "built-in", pc_str_of(built_in_config)));
-    PC_TRY(pc_sources_add(arguments, reading, root));
-    return pc_config_expand(reading, *root);
-}
-
-static void log_warnings(const pc_reading *reading) {
-    for (pc_str rest = pc_buf_str(&reading->warnings); rest.size;)
-        pc_log_lines(PC_LOG_WARN, NULL, pc_str_cut(&rest, '\n'), NULL);
-}
 
 static pc_status run_configured(const pc_arguments *arguments, pc_reading *reading, pc_buf *output) {
     pc_node *root = NULL;
     pc_plan plan = {0};
-    pc_status loaded = load(arguments, reading, &root);
+    pc_status loaded = pc_configuration_load(arguments, reading, &root);
     pc_status status = loaded == PC_OK ? pc_plan_read(&plan, reading, root, pc_components) : loaded;
     pc_error err;
     const pc_telemetry_config *telemetry = &plan.service.telemetry;
@@ -46,13 +24,14 @@ static pc_status run_configured(const pc_arguments *arguments, pc_reading *readi
         pc_log_configure(telemetry->logs.level, telemetry->logs.encoding); /* and open no files */
     else if (status == PC_OK)
         status = pc_note_failure(reading, pc_telemetry_configure_logs(telemetry, &err), &err);
-    log_warnings(reading);
+    pc_configuration_log_warnings(reading);
     if (arguments->command == PC_PRINT_CONFIG &&
         (status == PC_OK || (loaded == PC_OK && arguments->skips_validation))) {
         (arguments->as_json ? pc_json_print : pc_yaml_print)(root, !arguments->unredacted, output);
         return PC_OK;
     }
-    if (status != PC_OK || arguments->command == PC_VALIDATE || pc_daemon_run(&plan, &err) == PC_OK) return status;
+    if (status != PC_OK || arguments->command == PC_VALIDATE || pc_daemon_run(arguments, &plan, &err) == PC_OK)
+        return status;
     return pc_reject(reading, NULL, "%s", err.text);
 }
 

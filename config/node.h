@@ -40,6 +40,7 @@ typedef struct {
     pc_arena arena;
     pc_buf mistakes, warnings; /* a line each: "file:line: key.path: what" */
     size_t nodes, references;  /* so far; both are bounded, as aliases and references can multiply */
+    bool checks_files;         /* also load those that a start would, as a reload must know of bad ones beforehand */
 } pc_reading;
 
 void pc_reading_free(pc_reading *reading);

@@ -5,6 +5,7 @@
  *   a stateless processor     has `apply`;
  *   an exporter               has `consume`, and `form` if it sends OTLP or else `prepare`;
  *   a processor that holds    is like one, and sends into its outlet when it flushes;
+ *   a connector               passes what it is given straight on to its outlet;
  *   an extension              stands beside the pipelines, and starts before them.
  *
  * Threads: `apply` and `prepare` run on any worker, several at once. All else runs on the loop, and must not block. */
@@ -38,6 +39,8 @@ typedef struct pc_stage {
     const struct pc_graph *graph;
 } pc_stage;
 
+typedef pc_status pc_prepare_fn(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err);
+
 struct pc_component {
     pc_role role;
     const char *name, *old_name, *doc;
@@ -70,12 +73,26 @@ struct pc_component {
     pc_status (*apply)(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err);
 
     /* Puts into `out` what `consume` needs. That is what waits in the queue, so bytes are better than a batch. */
-    pc_status (*prepare)(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err);
+    pc_prepare_fn *prepare;
     /* May push back, before any other stage has taken the request. */
     pc_status (*admit)(const pc_stage *stage, const pc_envelope *envelope, pc_error *err);
     /* One attempt. The envelope is lent until its completion is called. */
     void (*consume)(pc_stage *stage, const pc_envelope *envelope);
 };
+
+static inline const pc_delivery_config *pc_stage_delivery(const pc_stage *stage) {
+    return stage->component->delivery ? stage->component->delivery(stage->config) : &pc_patient_delivery;
+}
+
+static inline bool pc_stage_would_gather(const pc_stage *stage) {
+    const pc_queue_config *queue = &pc_stage_delivery(stage)->sending_queue;
+    return queue->enabled && queue->batch.enabled;
+}
+
+/* Whether its queue joins requests into batches, which it can only with profiles. */
+static inline bool pc_stage_gathers(const pc_stage *stage) {
+    return stage->signal == PC_PROFILES && pc_stage_would_gather(stage);
+}
 
 /* Takes over the envelope, and sends it through every pipeline that the outlet feeds. All queues take it, or none. */
 void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope);

@@ -1,24 +1,105 @@
 #include "pipeline/delivery.h"
 
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/table.h"
+
+#define SIZERS PC_NAMES("requests", "items", "bytes")
+
+const pc_delivery_config pc_patient_delivery = {
+    .retry_on_failure = {
+        .enabled = true, .initial_interval = {50000000}, .max_interval = {1000000000}, .multiplier = 2}};
+
+pc_piece_limits pc_delivery_limits(const pc_delivery_config *delivery) {
+    pc_piece_limits limits = {UINT64_MAX, delivery->max_request_bytes ? delivery->max_request_bytes : UINT64_MAX};
+    const pc_batch_config *batch = &delivery->sending_queue.batch;
+    uint64_t *limit = batch->sizer == PC_SIZE_IN_BYTES ? &limits.bytes : &limits.samples;
+    if (delivery->sending_queue.enabled && batch->enabled && batch->max_size) *limit = PC_MIN(*limit, batch->max_size);
+    return limits;
+}
+
+pc_status pc_check_metadata_keys(const pc_check *check, pc_texts keys) {
+    PC_EACH (key, keys) {
+        if (!*key) return pc_check_fail(check, "metadata_keys", "has an empty name");
+        for (const char **earlier = keys.at; earlier < key; earlier++)
+            if (pc_str_equal_any_case(pc_str_of(*earlier), pc_str_of(*key)))
+                return pc_check_fail(check, "metadata_keys", "has \"%s\" twice", *key);
+    }
+    return PC_OK;
+}
+
+static const pc_option partition_options[] = {
+    {PC_LIST(pc_partition_config, metadata_keys),
+     .doc = "Requests mix only if these headers agree. Needs the receiver's `include_metadata`."},
+    {PC_FIELD(pc_partition_config, cache_size), .preset = "10000", .min = "1",
+     .doc = "With more batches open than this, the oldest leaves early."},
+    {PC_TUNING("idle_timeout"), .doc = "nothing is kept of a partition between its batches"},
+    {0},
+};
+
+static pc_status check_partition(void *settings, const pc_check *check) {
+    return pc_check_metadata_keys(check, ((const pc_partition_config *)settings)->metadata_keys);
+}
+
+static const pc_schema partition_schema = {.options = partition_options, .check = check_partition};
+
+static const pc_option batch_options[] = {
+    {PC_FIELD(pc_batch_config, enabled), .preset = "true"},
+    {PC_FIELD(pc_batch_config, flush_timeout), .preset = "200ms", .min = "1ns",
+     .doc = "A batch leaves this long after its first request came."},
+    {PC_CHOICE(pc_batch_config, sizer, SIZERS), .preset = "items",
+     .doc = "The unit of the two sizes, `items` or `bytes`. If only the queue's `sizer` is written, that counts."},
+    {PC_FIELD(pc_batch_config, min_size), .preset = "8192", .doc = "A batch leaves as soon as it has this much."},
+    {PC_FIELD(pc_batch_config, max_size), .preset = "0", .doc = "One that has more is cut; 0 is no limit."},
+    {PC_SECTION(pc_batch_config, partition, partition_schema)},
+    {0},
+};
+
+static const pc_schema batch_schema = {.options = batch_options};
+
 static const pc_option queue_options[] = {
     {PC_FIELD(pc_queue_config, enabled), .preset = "true",
      .doc = "Without a queue, the sender waits for the export and its retries, and gets their result."},
     {PC_FIELD(pc_queue_config, num_consumers), .preset = "10", .min = "1",
      .doc = "Exports at once. A request that waits for a retry keeps its place among them."},
-    {PC_CHOICE(pc_queue_config, sizer, PC_NAMES("requests", "items", "bytes")), .preset = "requests",
+    {PC_CHOICE(pc_queue_config, sizer, SIZERS), .preset = "requests",
      .doc = "The unit of `queue_size`. Items are samples; bytes are uncompressed."},
     {PC_FIELD(pc_queue_config, queue_size), .preset = "1000", .min = "1",
      .doc = "A full queue refuses requests, and senders try again. So does one that has used its share of memory."},
     {PC_FIELD(pc_queue_config, wait_for_result), .preset = "false",
      .doc = "The sender waits for the export, and gets its result."},
+    {PC_SECTION(pc_queue_config, batch, batch_schema), .presence = PC_IF_PRESENT,
+     .doc = "Joins requests into [batches](delivery.md#batching). On if present, even empty."},
     {PC_UNSUPPORTED("block_on_overflow"), .choices = PC_NAMES("false")},
     {PC_UNSUPPORTED("overflow"), .choices = PC_NAMES("refuse")},
     {PC_UNSUPPORTED("storage")},
-    {PC_UNSUPPORTED("batch"), .presence = PC_IF_PRESENT},
     {0},
 };
 
-const pc_schema pc_queue_schema = {.options = queue_options, .size = sizeof(pc_queue_config), .name = "sending_queue"};
+static pc_status check_queue(void *settings, const pc_check *check) {
+    pc_queue_config *queue = settings;
+    pc_batch_config *batch = &queue->batch;
+    if (!batch->enabled) return PC_OK;
+    const pc_check in_batch = {check->reading, pc_check_node(check, "batch")};
+    pc_node *sizer = pc_node_get(in_batch.node, "sizer");
+    const pc_node *queue_sizer = pc_check_node(check, "sizer");
+    if (sizer->is_default && !queue_sizer->is_default && !in_batch.node->is_default) {
+        batch->sizer = queue->sizer;
+        sizer->text = queue_sizer->text;
+    }
+    if (batch->sizer == PC_SIZE_IN_REQUESTS)
+        return pc_check_fail(&in_batch, "sizer", "must be items or bytes, not requests");
+    if (batch->max_size && batch->max_size < batch->min_size)
+        return pc_check_fail(&in_batch, "max_size", "must not be less than min_size, which is %" PRIu64,
+                             batch->min_size);
+    if (batch->sizer == queue->sizer && batch->min_size > queue->queue_size)
+        return pc_check_fail(&in_batch, "min_size", "must not be more than queue_size, which is %" PRIu64,
+                             queue->queue_size);
+    return PC_OK;
+}
+
+const pc_schema pc_queue_schema = {queue_options, sizeof(pc_queue_config), check_queue, "sending_queue"};
 
 static const pc_option retry_options[] = {
     {PC_FIELD(pc_retry_config, enabled), .preset = "true",
@@ -46,7 +127,8 @@ static const pc_schema retry_schema = {retry_options, sizeof(pc_retry_config), c
 static const pc_option delivery_options[] = {
     {PC_SECTION(pc_delivery_config, sending_queue, pc_queue_schema), .doc = "In memory."},
     {PC_SECTION(pc_delivery_config, retry_on_failure, retry_schema), .doc = "With exponential back-off."},
-    {PC_UNSUPPORTED("max_request_bytes")},
+    {PC_FIELD(pc_delivery_config, max_request_bytes), .preset = "4194304",
+     .doc = "Before compression. Larger profiles requests are [cut](delivery.md#batching); 0 is no limit."},
     {0},
 };
 

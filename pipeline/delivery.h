@@ -7,10 +7,24 @@
 typedef enum { PC_SIZE_IN_REQUESTS, PC_SIZE_IN_ITEMS, PC_SIZE_IN_BYTES } pc_sizer;
 
 typedef struct {
+    pc_texts metadata_keys;
+    uint32_t cache_size;
+} pc_partition_config;
+
+typedef struct {
+    bool enabled;
+    pc_duration flush_timeout;
+    pc_sizer sizer;
+    uint64_t min_size, max_size;
+    pc_partition_config partition;
+} pc_batch_config;
+
+typedef struct {
     bool enabled, wait_for_result;
     uint32_t num_consumers;
     pc_sizer sizer;
     uint64_t queue_size;
+    pc_batch_config batch;
 } pc_queue_config;
 
 typedef struct {
@@ -22,10 +36,23 @@ typedef struct {
 typedef struct {
     pc_queue_config sending_queue;
     pc_retry_config retry_on_failure;
+    uint64_t max_request_bytes;
 } pc_delivery_config;
 
 extern const pc_schema pc_queue_schema;
 extern const pc_schema pc_delivery_schema; /* both sections, on by default */
+
+/* No queue, and retries without end: for promised data at a stage that has no such settings. */
+extern const pc_delivery_config pc_patient_delivery;
+
+/* What one piece may hold; UINT64_MAX is no limit. */
+typedef struct {
+    uint64_t samples, bytes;
+} pc_piece_limits;
+
+pc_piece_limits pc_delivery_limits(const pc_delivery_config *delivery);
+
+pc_status pc_check_metadata_keys(const pc_check *check, pc_texts keys); /* those of the key `metadata_keys` */
 
 /* A pc_compression, by one of the option's `choices`: a Content-Encoding, or `none`. */
 extern const pc_option_type pc_compression_option;

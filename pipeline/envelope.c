@@ -10,6 +10,12 @@ size_t pc_request_limit(const char *receiver, const char *key, uint64_t bytes) {
     return PC_MIN(bytes ? bytes : PC_USUAL_REQUEST_BYTES, most);
 }
 
+void pc_outcome_join(pc_outcome *so_far, const pc_outcome *another) {
+    bool is_worse = another->status == PC_OK ? so_far->status == PC_OK && !so_far->is_partial && *another->error.text
+                                             : !pc_outcome_is_retryable(so_far);
+    if (is_worse) *so_far = *another;
+}
+
 void pc_complete(pc_completion completion, const pc_outcome *outcome) {
     completion.call(completion.context, outcome);
 }
@@ -36,6 +42,12 @@ pc_envelope pc_envelope_like(const pc_envelope *envelope) {
                          .samples = envelope->samples,
                          .awaits_delivery = envelope->awaits_delivery,
                          .is_promised = envelope->is_promised};
+}
+
+void pc_envelope_share(pc_envelope *to, const pc_envelope *from) {
+    to->payload = from->payload;
+    pc_blob_retain(to->payload.bytes);
+    to->batch = pc_batch_retain(from->batch);
 }
 
 void pc_envelope_clear(pc_envelope *envelope) {

@@ -33,6 +33,7 @@ typedef struct {
     uint32_t max_depth;
 } pc_limits;
 
+#define PC_DEEPEST_NESTING 256               /* that any receiver can be set to take */
 #define PC_USUAL_REQUEST_BYTES (64 * PC_MIB) /* as the OTLP specification advises */
 
 /* The size limit for a receiver whose setting `key` asks for `bytes`, or for the usual with 0. It is held to a quarter
@@ -50,6 +51,9 @@ typedef struct {
 static inline bool pc_outcome_is_retryable(const pc_outcome *outcome) {
     return outcome->status == PC_RETRY || outcome->status == PC_NOMEM || outcome->status == PC_IO;
 }
+
+/* Of several failures a sender hears of one that a retry can mend, if there is one. Without any, of a warning. */
+void pc_outcome_join(pc_outcome *so_far, const pc_outcome *another);
 
 /* Called exactly once, perhaps at once and perhaps much later: after a disk write, an export or a flush. */
 typedef struct {
@@ -74,7 +78,7 @@ typedef struct {
     pc_transport transport; /* that it came by */
     pc_blob *metadata;      /* of the request, or NULL; see pipeline/metadata.h */
     pc_payload payload;     /* the data as bytes, */
-    pc_batch *batch;        /* or decoded, */
+    pc_batch *batch;        /* or decoded, perhaps beside checked bytes that say the same, */
     pc_cargo *cargo;        /* or in a form of its consumer's own, or none for one that only counts */
     uint64_t samples;       /* or the items of another signal; known once a parcel has been opened */
     pc_limits limits;
@@ -86,5 +90,6 @@ typedef struct {
 /* An envelope about the same request, without data or a completion. */
 pc_envelope pc_envelope_like(const pc_envelope *envelope);
 
-void pc_envelope_clear(pc_envelope *envelope); /* releases its contents, and leaves the rest */
+void pc_envelope_share(pc_envelope *to, const pc_envelope *from); /* its payload and its batch */
+void pc_envelope_clear(pc_envelope *envelope);                    /* releases its contents, and leaves the rest */
 size_t pc_envelope_bytes(const pc_envelope *envelope);

@@ -26,8 +26,9 @@ static pc_station *add_station(building *b, const pc_declaration *declared, pc_s
     return b->graph->stations.at[b->graph->stations.count++] = station;
 }
 
-/* Pipelines that name the same receiver or exporter share it. */
+/* Pipelines that name the same receiver, exporter or connector share it; an exporter only if their signal is one. */
 static pc_station *shared_station(building *b, const pc_declaration *declared, pc_signal signal) {
+    if (declared->component->role != PC_EXPORTER) signal = PC_PROFILES;
     PC_EACH (station, b->graph->stations)
         if ((*station)->stage.id == declared->id && (*station)->stage.component == declared->component &&
             (*station)->stage.signal == signal)
@@ -38,7 +39,6 @@ static pc_station *shared_station(building *b, const pc_declaration *declared, p
 static void feed(pc_station *source, const pc_route *route) {
     pc_outlet *outlet = source->stage.outlet;
     outlet->routes.at[outlet->routes.count++] = route;
-    outlet->sink_count += route->sinks.count;
 }
 
 /* Lays a pipeline from its end, and returns its first route. A processor that holds data ends one route and feeds
@@ -55,7 +55,7 @@ static const pc_route *lay_pipeline(building *b, const pc_pipeline *pipeline) {
         steps[i] = add_station(b, pipeline->processors.at[i], pipeline->signal);
         if (b->failed) return NULL;
         steps[i]->stage.pipeline = pipeline->id;
-        if (steps[i]->stage.component->consume) {
+        if (pc_stage_consumes(&steps[i]->stage)) {
             feed(steps[i], route);
             *++route = (pc_route){pipeline->signal, .sinks = {&steps[i], 1}};
         } else {
@@ -78,12 +78,13 @@ bool pc_graph_build(pc_graph *graph, const pc_plan *plan) {
         if ((*extension)->component->authenticator) add_station(&b, *extension, PC_PROFILES);
     PC_EACH (extension, plan->extensions)
         if (!(*extension)->component->authenticator) add_station(&b, *extension, PC_PROFILES);
-    add_station(&b, &(pc_declaration){"telemetry", &pc_telemetry_server, &plan->service.telemetry}, PC_PROFILES);
+    add_station(&b, &(pc_declaration){"telemetry", &pc_telemetry_server, .config = &plan->service.telemetry},
+                PC_PROFILES);
     for (size_t i = 0; i < plan->pipelines.count && !b.failed; i++)
         first_routes[i] = lay_pipeline(&b, &plan->pipelines.at[i]);
     for (size_t i = 0; i < plan->pipelines.count && !b.failed; i++) {
         PC_EACH (declared, plan->pipelines.at[i].receivers) {
-            pc_station *receiver = shared_station(&b, *declared, PC_PROFILES);
+            pc_station *receiver = shared_station(&b, *declared, plan->pipelines.at[i].signal);
             if (receiver) feed(receiver, first_routes[i]);
         }
     }

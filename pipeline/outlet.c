@@ -6,7 +6,7 @@
 
 typedef struct {
     const pc_station *sink;
-    pc_envelope envelope;
+    pc_pieces pieces;
     pc_queue_entry *entry;
 } delivery;
 
@@ -16,16 +16,19 @@ typedef struct {
     pc_envelope envelope;
     pc_findings findings;
     pc_outcome outcome;
-    size_t delivery_count, answers_to_come;
-    delivery deliveries[];
+    PC_TABLE(delivery) deliveries;
+    size_t answers_to_come;
 } journey;
 
+static pc_status run_routes(journey *j, const pc_outlet *outlet, pc_parcel *parcel, pc_error *err);
+
 static pc_status prepare(journey *j, const pc_station *sink, pc_parcel *parcel, pc_error *err) {
-    delivery *d = &j->deliveries[j->delivery_count++];
-    *d = (delivery){.sink = sink, .envelope = pc_envelope_like(&parcel->envelope)};
-    const pc_component *component = sink->stage.component;
-    if (component->form) return pc_parcel_encode(parcel, component->form(sink->stage.config), &d->envelope, err);
-    return component->prepare ? component->prepare(&sink->stage, parcel, &d->envelope, err) : PC_OK;
+    if (sink->stage.component->role == PC_CONNECTOR) return run_routes(j, sink->stage.outlet, parcel, err);
+    if (!PC_TABLE_PUSH(&j->deliveries, (delivery){.sink = sink})) return pc_fail_nomem(err);
+    delivery *d = &j->deliveries.writable[j->deliveries.count - 1];
+    PC_TRY(pc_pieces_for_queue(&sink->stage, parcel, &d->pieces, err));
+    d->pieces.merged = parcel->envelope.samples - d->pieces.items;
+    return PC_OK;
 }
 
 /* If the step changes the data, `*current` moves from the shared parcel to the route's own. */
@@ -55,16 +58,24 @@ static pc_status run_route(journey *j, const pc_route *route, pc_parcel *parcel,
     return PC_OK;
 }
 
-static pc_status run_routes(journey *j, pc_error *err) {
+static pc_status run_routes(journey *j, const pc_outlet *outlet, pc_parcel *parcel, pc_error *err) {
+    PC_EACH (route, outlet->routes) {
+        if ((*route)->signal != parcel->envelope.signal) continue;
+        pc_parcel own = {0};
+        pc_status status = run_route(j, *route, parcel, &own, err);
+        pc_parcel_free(&own);
+        PC_TRY(status);
+    }
+    return PC_OK;
+}
+
+static pc_status open_and_run(journey *j, pc_error *err) {
     pc_parcel received;
     pc_status status = pc_parcel_open(&received, &j->envelope, err);
-    if (status == PC_OK) j->findings = received.findings;
     j->envelope.samples = received.envelope.samples;
-    PC_EACH (route, j->outlet->routes) {
-        if (status != PC_OK || (*route)->signal != received.envelope.signal) continue;
-        pc_parcel own = {0};
-        status = run_route(j, *route, &received, &own, err);
-        pc_parcel_free(&own);
+    if (status == PC_OK) {
+        j->findings = received.findings;
+        status = run_routes(j, j->outlet, &received, err);
     }
     pc_parcel_free(&received);
     return status;
@@ -75,17 +86,15 @@ static void work(pc_job *job) {
     pc_outcome *outcome = &j->outcome;
     bool is_intake = !j->envelope.is_promised;
     if (is_intake) pc_memory_begin_intake(pc_envelope_bytes(&j->envelope));
-    outcome->status = run_routes(j, &outcome->error);
+    outcome->status = open_and_run(j, &outcome->error);
     if (is_intake && pc_memory_end_intake() && outcome->status == PC_NOMEM)
         outcome->status = pc_memory_fail_hopeless(&outcome->error);
     if (outcome->status == PC_OK) *outcome->error.text = '\0';
 }
 
-/* Of several failures the sender hears of one that a retry can mend, if there is one. Without any, of a warning. */
 static void on_answer(void *context, const pc_outcome *outcome) {
     journey *j = context;
-    if (outcome->status != PC_OK && !pc_outcome_is_retryable(&j->outcome)) j->outcome = *outcome;
-    if (j->outcome.status == PC_OK && *outcome->error.text) j->outcome = *outcome;
+    pc_outcome_join(&j->outcome, outcome);
     if (--j->answers_to_come) return;
     pc_outlet *outlet = j->outlet;
     if (j->outcome.status != PC_OK)
@@ -95,6 +104,7 @@ static void on_answer(void *context, const pc_outcome *outcome) {
     if (outlet->owner->component->role == PC_RECEIVER)
         pc_books_note_answer(outlet->owner->books, &j->envelope, &j->outcome);
     pc_complete(j->envelope.completion, &j->outcome);
+    PC_TABLE_RELEASE(&j->deliveries);
     pc_free(j);
 }
 
@@ -103,8 +113,8 @@ static bool has_given_up(void *context) {
 }
 
 static pc_status reserve_all(journey *j, pc_error *err) {
-    for (delivery *d = j->deliveries; d < j->deliveries + j->delivery_count; d++)
-        PC_TRY_AT(pc_queue_reserve(d->sink->queue, &d->envelope, &d->entry, err), err, "%s", d->sink->stage.id);
+    for (delivery *d = j->deliveries.writable; (uintptr_t)d < PC_END_OF(j->deliveries); d++)
+        PC_TRY_AT(pc_queue_reserve(d->sink->queue, &d->pieces, &d->entry, err), err, "%s", d->sink->stage.id);
     return PC_OK;
 }
 
@@ -115,10 +125,10 @@ static void hand_over(pc_job *job) {
     if (j->findings.revision && j->envelope.samples) pc_books_note_revision(j->outlet->owner->books, &j->findings);
     if (j->outcome.status == PC_OK) j->outcome.status = reserve_all(j, &j->outcome.error);
     bool is_taken = j->outcome.status == PC_OK;
-    j->answers_to_come = 1 + (is_taken ? j->delivery_count : 0); /* our own comes last, and keeps `j` until then */
+    j->answers_to_come = 1 + (is_taken ? j->deliveries.count : 0); /* our own comes last, and keeps `j` until then */
     pc_completion answer = {on_answer, j, has_given_up};
-    for (delivery *d = j->deliveries; d < j->deliveries + j->delivery_count; d++) {
-        pc_envelope_clear(&d->envelope);
+    for (delivery *d = j->deliveries.writable; (uintptr_t)d < PC_END_OF(j->deliveries); d++) {
+        pc_pieces_free(&d->pieces);
         if (is_taken)
             pc_queue_commit(d->entry, answer);
         else if (d->entry)
@@ -128,7 +138,7 @@ static void hand_over(pc_job *job) {
 }
 
 void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope) {
-    journey *j = pc_alloc(sizeof *j + outlet->sink_count * sizeof *j->deliveries);
+    journey *j = PC_NEW(journey);
     if (!j) {
         pc_envelope_clear(&envelope);
         pc_complete_nomem(envelope.completion);

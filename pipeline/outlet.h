@@ -9,6 +9,7 @@
 typedef struct {
     pc_stage stage;
     pc_queue *queue; /* if it consumes */
+    bool is_running;
 } pc_station;
 
 typedef struct {
@@ -16,7 +17,8 @@ typedef struct {
     size_t count;
 } pc_stations;
 
-/* A stretch of one pipeline that a worker runs in one go: stateless processors, and then those that consume. */
+/* A stretch of one pipeline that a worker runs in one go: stateless processors, and then those that consume, or
+ * connectors, behind which the same worker goes on. */
 typedef struct {
     pc_signal signal;
     pc_stations steps, sinks;
@@ -28,7 +30,7 @@ struct pc_outlet {
         const pc_route **at;
         size_t count;
     } routes;
-    size_t sink_count, under_way;
+    size_t under_way;
     pc_log_limit refusal_log;
     pc_revision_tally revisions;
 };

@@ -29,7 +29,6 @@ static pc_status unpack(const pc_payload *received, size_t max_bytes, pc_blob **
 }
 
 static void remember_received(pc_parcel *parcel, pc_payload payload) {
-    payload.dialect.revision = parcel->findings.revision;
     pc_blob_retain(payload.bytes);
     remember(parcel, (struct pc_rendition){payload, parcel->envelope.samples, .as_received = true});
 }
@@ -64,6 +63,7 @@ static pc_status read_bytes(pc_parcel *parcel, pc_payload received, pc_limits li
     pc_status status = parcel->envelope.signal == PC_PROFILES ? decode(parcel, plain, limits.max_depth, err)
                                                               : skim(parcel, plain, err);
     if (status == PC_OK && parcel->findings.can_pass_on) {
+        received.dialect.revision = plain.dialect.revision = parcel->findings.revision;
         remember_received(parcel, plain);
         if (can_pass_on_packed) remember_received(parcel, received);
     }
@@ -75,6 +75,7 @@ pc_status pc_parcel_open(pc_parcel *parcel, pc_envelope *envelope, pc_error *err
     *parcel = (pc_parcel){.envelope = pc_envelope_like(envelope)};
     parcel->envelope.batch = pc_batch_retain(envelope->batch);
     if (envelope->batch) count_samples(parcel);
+    if (envelope->batch && envelope->payload.bytes) remember_received(parcel, envelope->payload);
     pc_status status = envelope->batch ? PC_OK : read_bytes(parcel, envelope->payload, envelope->limits, err);
     pc_envelope_clear(envelope);
     return status;
@@ -90,6 +91,16 @@ pc_status pc_parcel_batch(pc_parcel *parcel, const pc_batch **out, pc_error *err
     if (parcel->envelope.batch->edited && !parcel->compact)
         PC_TRY(pc_batch_compact(parcel->envelope.batch, &parcel->compact, err));
     *out = parcel->compact ? parcel->compact : parcel->envelope.batch;
+    return PC_OK;
+}
+
+pc_status pc_parcel_hold(pc_parcel *parcel, pc_envelope *out, pc_error *err) {
+    const pc_batch *batch;
+    PC_TRY(pc_parcel_batch(parcel, &batch, err));
+    out->batch = pc_batch_retain(batch);
+    out->samples = pc_batch_sample_count(batch);
+    if (parcel->rendition_count) out->payload = parcel->renditions[0].payload; /* the first is never compressed */
+    pc_blob_retain(out->payload.bytes);
     return PC_OK;
 }
 

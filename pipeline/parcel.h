@@ -30,6 +30,9 @@ void pc_parcel_free(pc_parcel *parcel);
 /* The batch with all that processors removed really gone. It is the parcel's; retain it to keep it. */
 pc_status pc_parcel_batch(pc_parcel *parcel, const pc_batch **out, pc_error *err);
 
+/* Gives `out` that batch, and its bytes if they are at hand, so that opening it again is no work. */
+pc_status pc_parcel_hold(pc_parcel *parcel, pc_envelope *out, pc_error *err);
+
 /* Its size as an OTLP request without compression. This encodes it, unless that has been done. */
 pc_status pc_parcel_size(pc_parcel *parcel, pc_dialect dialect, size_t *out, pc_error *err);
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/table.h"
+#include "pipeline/wiring.h"
 
 enum { LONGEST_NAME_BYTES = 1024 };
 
@@ -63,7 +64,7 @@ static pc_status find_component(planning *p, pc_role role, const pc_node *entry,
 static pc_status declare(planning *p, pc_role role, pc_node *entry) {
     pc_declaration *declaration = PC_ARENA_NEW(&p->reading->arena, pc_declaration, 1);
     if (!declaration) return pc_reject_nomem(p->reading);
-    declaration->id = entry->key;
+    *declaration = (pc_declaration){.id = entry->key, .node = entry};
     p->plan->declared[role].at[p->plan->declared[role].count++] = declaration;
     entry->secret = true;
     PC_TRY(check_id(p, entry));
@@ -88,24 +89,35 @@ static void declare_all(planning *p, pc_role role, const pc_node *section) {
         PC_EACH_CHILD (entry, section) declare(p, role, entry);
 }
 
-static pc_status use(planning *p, pc_role role, const pc_node *id, pc_declarations *users) {
-    pc_names valid = {0};
+static const pc_declaration *find_declared(const planning *p, pc_role role, const char *id, pc_names *others) {
     PC_EACH (each, p->plan->declared[role]) {
-        pc_names_add(&valid, (*each)->id);
-        if (!pc_is_same_id((*each)->id, id->text)) continue;
-        PC_EACH (earlier, *users) {
-            if (*earlier != *each) continue;
-            if (role == PC_PROCESSOR) return pc_reject(p->reading, id, "\"%s\" is in this pipeline twice", id->text);
-            pc_warn(p->reading, id, "\"%s\" is listed twice, and counts once", id->text);
-            return PC_OK;
-        }
-        users->at[users->count++] = *each;
-        return PC_OK;
+        if (pc_is_same_id((*each)->id, id)) return *each;
+        pc_names_add(others, (*each)->id);
     }
-    const char *nearest = pc_names_nearest(&valid, pc_str_of(id->text)), *section = pc_role_sections[role];
+    return NULL;
+}
+
+static pc_status reject_undefined(planning *p, pc_role role, const pc_node *id, const pc_names *valid) {
+    const char *nearest = pc_names_nearest(valid, pc_str_of(id->text)), *section = pc_role_sections[role];
     if (!nearest) return pc_reject(p->reading, id, "\"%s\" is not defined under %s", id->text, section);
     return pc_reject(p->reading, id, "\"%s\" is not defined under %s; did you mean \"%s\"?", id->text, section,
                      nearest);
+}
+
+static pc_status use(planning *p, pc_role role, const pc_node *id, pc_declarations *users) {
+    pc_names valid = {0};
+    const pc_declaration *found = find_declared(p, role, id->text, &valid);
+    if (!found && (role == PC_RECEIVER || role == PC_EXPORTER))
+        found = find_declared(p, PC_CONNECTOR, id->text, &valid);
+    if (!found) return reject_undefined(p, role, id, &valid);
+    PC_EACH (earlier, *users) {
+        if (*earlier != found) continue;
+        if (role == PC_PROCESSOR) return pc_reject(p->reading, id, "\"%s\" is in this pipeline twice", id->text);
+        pc_warn(p->reading, id, "\"%s\" is listed twice, and counts once", id->text);
+        return PC_OK;
+    }
+    users->at[users->count++] = found;
+    return PC_OK;
 }
 
 static void use_all(planning *p, pc_role role, const pc_node *ids, pc_declarations *out) {
@@ -136,7 +148,7 @@ static pc_status read_signal(planning *p, const pc_node *entry, pc_signal *out) 
 
 static pc_status read_pipeline(planning *p, pc_node *entry, pc_pipeline *pipeline) {
     PC_TRY(check_id(p, entry));
-    pipeline->id = entry->key;
+    *pipeline = (pc_pipeline){.id = entry->key, .node = entry};
     PC_TRY(read_signal(p, entry, &pipeline->signal));
     PC_TRY(pc_schema_read(p->reading, &(pc_schema){.options = pipeline_options}, entry, &(pipeline_config){0}));
     use_all(p, PC_RECEIVER, pc_node_get(entry, "receivers"), &pipeline->receivers);
@@ -180,5 +192,5 @@ pc_status pc_plan_read(pc_plan *plan, pc_reading *reading, pc_node *root, pc_cat
     if (plan->service.pipelines) read_pipelines(&p, plan->service.pipelines);
     if (plan->service.extensions.count)
         use_all(&p, PC_EXTENSION, pc_node_get(top.service, "extensions"), &plan->extensions);
-    return reading->mistakes.size || reading->mistakes.failed ? PC_INVALID : PC_OK;
+    return reading->mistakes.size || reading->mistakes.failed ? PC_INVALID : pc_plan_wire(plan, reading);
 }

@@ -14,6 +14,7 @@ typedef struct {
     const char *id;
     const pc_component *component;
     const void *config;
+    const pc_node *node;
 } pc_declaration;
 
 typedef struct {
@@ -23,8 +24,9 @@ typedef struct {
 
 typedef struct {
     const char *id;
+    const pc_node *node;
     pc_signal signal;
-    pc_declarations receivers, processors, exporters;
+    pc_declarations receivers, processors, exporters; /* connectors are among the first and the last */
 } pc_pipeline;
 
 typedef struct {
@@ -44,7 +46,7 @@ typedef struct {
     struct {
         pc_pipeline *at;
         size_t count;
-    } pipelines;
+    } pipelines; /* each before those that feed it through a connector */
 } pc_plan;
 
 /* Fills a zeroed plan from an expanded tree, which becomes the effective config. Mistakes go to the reading. */

@@ -1,240 +1,258 @@
 #include "pipeline/queue.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/number.h"
-
-enum { HURRIED_WAIT_MS = 500, HURRIED_RETRIES_MS = 5000 };
+#include "pipeline/batcher.h"
 
 struct pc_queue_entry {
-    TAILQ_ENTRY(pc_queue_entry) link; /* in `waiting` or `resting`, or in neither during an attempt */
+    pc_shipment shipment;
     pc_queue *queue;
-    pc_envelope envelope;
+    pc_lot *lot;   /* if it is to go through the batcher */
+    uint64_t size; /* in the sizer's unit */
+    bool awaits_delivery;
+    bool is_promised;     /* nobody else has the data, so a failure is a loss */
     pc_completion sender; /* if it is still to be told */
-    uint64_t size;        /* in the sizer's unit */
-    size_t bytes;
-    uint64_t first_attempt_ms, next_attempt_ms;
-    double interval_ms;
+    LIST_ENTRY(pc_queue_entry) link;
 };
 
-TAILQ_HEAD(entries, pc_queue_entry);
+typedef enum { RUNNING, RETIRED, HURRIED, ABANDONED } phase;
 
 struct pc_queue {
     pc_stage *stage;
-    pc_delivery_config config;
+    const pc_queue_config *config;
     size_t sharers;
-    struct entries waiting, resting; /* for a consumer, and for their next attempt */
-    pc_timer *wake_resting;
-    size_t entry_count, busy_consumers, bytes;
+    pc_batcher *batcher;
+    pc_courier *courier;
+    LIST_HEAD(, pc_queue_entry) committed;
     uint64_t size;
-    uint64_t last_retry_ms; /* 0 until hurried */
-    bool is_abandoned, is_dispatching;
-    uint64_t random, dropped_requests, dropped_samples;
-    pc_log_limit retry_log, drop_log, warning_log;
+    size_t reserved_bytes, entry_count;
+    phase phase;
+    uint64_t dropped_requests, dropped_items;
+    pc_log_limit drop_log;
 };
 
-static void dispatch(pc_queue *queue);
-
-static uint64_t size_of(const pc_queue *queue, const pc_envelope *envelope) {
-    pc_sizer sizer = queue->config.sending_queue.sizer;
-    return sizer == PC_SIZE_IN_ITEMS   ? envelope->samples
-           : sizer == PC_SIZE_IN_BYTES ? envelope->payload.plain_bytes
-                                       : 1;
+/* Together the queues get half of the intake, so that a dead backend leaves room for the work of the others. */
+static size_t share_of_memory(const pc_queue *queue) {
+    return pc_memory_intake_limit() / 2 / PC_MAX(queue->sharers, 1);
 }
 
-/* Together the queues get half of the intake, so that a dead backend leaves room for the work of the others. */
-static pc_status check_room(const pc_queue *queue, uint64_t size, size_t bytes, pc_error *err) {
-    uint64_t capacity = queue->config.sending_queue.queue_size;
-    if (queue->is_abandoned) return pc_fail(err, PC_RETRY, "shutting down");
-    if (!queue->config.sending_queue.enabled) return PC_OK;
+static size_t bytes_held(const pc_queue *queue) {
+    return queue->entry_count * sizeof(pc_queue_entry) + queue->reserved_bytes + pc_batcher_bytes(queue->batcher) +
+           pc_courier_bytes(queue->courier);
+}
+
+static uint64_t size_of(const pc_queue *queue, const pc_pieces *pieces) {
+    pc_sizer sizer = queue->config->sizer;
+    return sizer == PC_SIZE_IN_ITEMS ? pieces->items : sizer == PC_SIZE_IN_BYTES ? pieces->plain_bytes : 1;
+}
+
+static void resize(pc_queue *queue, uint64_t size) {
+    queue->size = size;
+    if (queue->config->enabled) pc_books_note_queue(queue->stage->books, size, queue->config->queue_size);
+}
+
+/* Promised data has nowhere else to go, so it may have to wait but is never too large. */
+static pc_status check_room(const pc_queue *queue, const pc_pieces *pieces, pc_error *err) {
+    uint64_t size = size_of(queue, pieces), capacity = queue->config->queue_size;
     /* All that an idle queue has reserved is for this same request, which came through several pipelines. */
-    bool is_idle = queue->busy_consumers == 0 && TAILQ_EMPTY(&queue->waiting);
-    if (size + (is_idle ? queue->size : 0) > capacity)
+    bool is_idle = LIST_EMPTY(&queue->committed), is_promised = pieces->first->envelope.is_promised;
+    if (queue->phase == ABANDONED) return pc_fail(err, PC_RETRY, "shutting down");
+    if (!queue->config->enabled || (is_promised && (is_idle || queue->phase != RUNNING))) return PC_OK;
+    if (!is_promised && size + (is_idle ? queue->size : 0) > capacity)
         return pc_fail(err, PC_TOO_LARGE, "the request is larger than the whole sending queue");
     if (queue->size + size > capacity) return pc_fail(err, PC_RETRY, "sending queue is full");
-    if (!is_idle && queue->bytes + bytes > pc_memory_intake_limit() / 2 / queue->sharers)
+    if (!is_idle && bytes_held(queue) + pieces->bytes > share_of_memory(queue))
         return pc_fail(err, PC_RETRY, "data refused due to high memory usage: sending queue is full");
     return PC_OK;
 }
 
-pc_status pc_queue_reserve(pc_queue *queue, pc_envelope *envelope, pc_queue_entry **out, pc_error *err) {
-    uint64_t size = size_of(queue, envelope);
-    size_t bytes = sizeof **out + pc_envelope_bytes(envelope);
-    PC_TRY(check_room(queue, size, bytes, err));
-    if (queue->stage->component->admit) PC_TRY(queue->stage->component->admit(queue->stage, envelope, err));
-    *out = PC_NEW(pc_queue_entry);
-    if (!*out) return pc_fail_nomem(err);
-    **out = (pc_queue_entry){.queue = queue, .envelope = *envelope, .size = size, .bytes = bytes};
-    *envelope = (pc_envelope){0};
-    queue->entry_count++;
-    queue->size += size;
-    queue->bytes += bytes;
-    return PC_OK;
-}
-
-void pc_queue_cancel(pc_queue_entry *entry) {
+static void free_entry(pc_queue_entry *entry) {
     entry->queue->entry_count--;
-    entry->queue->size -= entry->size;
-    entry->queue->bytes -= entry->bytes;
-    pc_envelope_clear(&entry->envelope);
+    resize(entry->queue, entry->queue->size - entry->size);
     pc_free(entry);
 }
 
-/* A sender that is still waiting gets the failure, and keeps its data. Any other failure is a loss. */
-static void finish(pc_queue_entry *entry, const pc_outcome *outcome, const char *why_not_retried) {
-    pc_queue *queue = entry->queue;
-    pc_completion sender = entry->sender;
-    if (outcome->status == PC_OK && *outcome->error.text) {
-        pc_log_limited(&queue->warning_log, PC_LOG_WARN, queue->stage->id, "Partial success: %s", outcome->error.text);
-    } else if (outcome->status != PC_OK && !sender.call) {
-        queue->dropped_requests++;
-        queue->dropped_samples += entry->envelope.samples;
-        pc_log_limited(&queue->drop_log, PC_LOG_ERROR, queue->stage->id,
-                       "Exporting failed. Dropping data: %" PRIu64 " samples, as %s: %s", entry->envelope.samples,
-                       why_not_retried, outcome->error.text);
+static void note_drop(pc_queue *queue, const pc_shipment *lost) {
+    static const char *const reasons[PC_DROP_REASON_COUNT] = {
+        [PC_DROP_PERMANENT_ERROR] = "the error is permanent",
+        [PC_DROP_RETRIES_OFF] = "retry_on_failure is off",
+        [PC_DROP_RETRIES_EXHAUSTED] = "max_elapsed_time has run out",
+        [PC_DROP_SHUTDOWN] = "profcol is stopping",
+    };
+    queue->dropped_requests++;
+    queue->dropped_items += lost->undelivered;
+    pc_books_note_drop(queue->stage->books, lost->undelivered, lost->reason);
+    pc_log_limited(&queue->drop_log, PC_LOG_ERROR, queue->stage->id,
+                   "Exporting failed. Dropping data: %" PRIu64 " %s, as %s: %s", lost->undelivered,
+                   pc_signals[queue->stage->signal].items, reasons[lost->reason], lost->outcome.error.text);
+}
+
+/* A sender that is still waiting gets the failure, and keeps its data. But it must not send again what has arrived. */
+static void end(pc_shipment *shipment) {
+    pc_queue_entry *entry = PC_CONTAINER_OF(shipment, pc_queue_entry, shipment);
+    pc_outcome outcome = shipment->outcome;
+    if (outcome.status != PC_OK && (entry->is_promised || shipment->has_delivered)) {
+        if (shipment->undelivered || !shipment->has_delivered) note_drop(entry->queue, shipment);
+        outcome = (pc_outcome){0};
+        if (!entry->is_promised)
+            outcome.status = pc_fail(&outcome.error, PC_FAILED, "only some pieces of the request were delivered: %s",
+                                     shipment->outcome.error.text);
     }
-    pc_queue_cancel(entry);
-    queue->busy_consumers--;
-    if (sender.call) pc_complete(sender, outcome);
-    dispatch(queue);
+    pc_completion sender = entry->sender;
+    LIST_REMOVE(entry, link);
+    free_entry(entry);
+    if (sender.call) pc_complete(sender, &outcome);
 }
 
-static uint64_t next_wait_ms(pc_queue_entry *entry) {
-    pc_queue *queue = entry->queue;
-    const pc_retry_config *retry = &queue->config.retry_on_failure;
-    queue->random = pc_hash(queue->random, &queue->random, sizeof queue->random);
-    double between_minus_one_and_one = (double)queue->random * 0x1p-63 - 1;
-    uint64_t wait_ms = (uint64_t)(entry->interval_ms * (1 + retry->randomization_factor * between_minus_one_and_one));
-    entry->interval_ms = fmin(entry->interval_ms * retry->multiplier, (double)pc_duration_ms(retry->max_interval));
-    if (queue->last_retry_ms && wait_ms > HURRIED_WAIT_MS) return HURRIED_WAIT_MS;
-    return PC_MAX(wait_ms, 1);
-}
-
-static const char *why_not_retry(const pc_queue_entry *entry, const pc_outcome *outcome, uint64_t at_ms) {
+/* A stage with no retries of its own leaves them to a sender that waits. */
+static bool is_unwanted(const pc_shipment *shipment) {
+    const pc_queue_entry *entry = PC_CONTAINER_OF(shipment, const pc_queue_entry, shipment);
     const pc_queue *queue = entry->queue;
-    uint64_t limit_ms = pc_duration_ms(queue->config.retry_on_failure.max_elapsed_time);
-    if (!pc_outcome_is_retryable(outcome)) return "the error is permanent";
-    if (!queue->config.retry_on_failure.enabled) return "retry_on_failure is off";
-    if (queue->is_abandoned || (queue->last_retry_ms && at_ms > queue->last_retry_ms)) return "profcol is stopping";
-    return limit_ms && at_ms - entry->first_attempt_ms > limit_ms ? "max_elapsed_time has run out" : NULL;
+    return !entry->is_promised &&
+           (!queue->stage->component->delivery || queue->phase == RETIRED || pc_has_given_up(entry->sender));
 }
 
-static void set_alarm(pc_queue *queue) {
-    uint64_t now = uv_now(queue->stage->loop), soonest = UINT64_MAX;
-    pc_queue_entry *entry;
-    TAILQ_FOREACH (entry, &queue->resting, link) soonest = PC_MIN(soonest, entry->next_attempt_ms);
-    if (soonest != UINT64_MAX) pc_timer_start(queue->wake_resting, soonest > now ? soonest - now : 0);
+static pc_status add_entry(pc_queue *queue, pc_pieces *pieces, bool needs_packing, pc_queue_entry **out,
+                           pc_error *err) {
+    const pc_envelope *first = &pieces->first->envelope;
+    pc_queue_entry *entry = PC_NEW(pc_queue_entry);
+    if (!entry) return pc_fail_nomem(err);
+    *entry = (pc_queue_entry){.shipment = {*pieces, pieces->items, end, is_unwanted},
+                              .queue = queue,
+                              .size = size_of(queue, pieces),
+                              .awaits_delivery = first->awaits_delivery,
+                              .is_promised = first->is_promised};
+    entry->lot = needs_packing ? pc_lot_create(queue->stage, &entry->shipment) : NULL;
+    if (needs_packing && !entry->lot) {
+        pc_free(entry);
+        return pc_fail_nomem(err);
+    }
+    queue->entry_count++;
+    queue->reserved_bytes += pieces->bytes;
+    resize(queue, queue->size + entry->size);
+    *pieces = (pc_pieces){0};
+    *out = entry;
+    return PC_OK;
 }
 
-static void on_attempt_end(void *context, const pc_outcome *outcome) {
-    pc_queue_entry *entry = context;
+static pc_status admit(const pc_queue *queue, const pc_pieces *pieces, pc_error *err) {
+    PC_TRY(check_room(queue, pieces, err));
+    if (!queue->stage->component->admit) return PC_OK;
+    for (const pc_piece *piece = pieces->first; piece; piece = piece->next)
+        PC_TRY(queue->stage->component->admit(queue->stage, &piece->envelope, err));
+    return PC_OK;
+}
+
+pc_status pc_queue_reserve(pc_queue *queue, pc_pieces *pieces, pc_queue_entry **out, pc_error *err) {
+    pc_status status = admit(queue, pieces, err);
+    if (status == PC_OK) return add_entry(queue, pieces, pc_stage_gathers(queue->stage), out, err);
+    pc_books_note_not_taken(queue->stage->books, pieces->items);
+    pc_batcher_flush(queue->batcher); /* open lots may be what fills it */
+    return status;
+}
+
+void pc_queue_cancel(pc_queue_entry *entry) {
+    entry->queue->reserved_bytes -= entry->shipment.pieces.bytes;
+    pc_lot_free(entry->lot);
+    pc_pieces_free(&entry->shipment.pieces);
+    free_entry(entry);
+}
+
+static void send_on(pc_queue_entry *entry) {
     pc_queue *queue = entry->queue;
-    uint64_t own_wait_ms = next_wait_ms(entry), wait_ms = PC_MAX(own_wait_ms, outcome->retry_after_ms);
-    entry->next_attempt_ms = uv_now(queue->stage->loop) + wait_ms;
-    const char *obstacle = why_not_retry(entry, outcome, entry->next_attempt_ms);
-    if (outcome->status == PC_OK || obstacle) {
-        finish(entry, outcome, obstacle);
+    queue->reserved_bytes -= entry->shipment.pieces.bytes;
+    LIST_INSERT_HEAD(&queue->committed, entry, link);
+    if (!entry->lot) {
+        pc_courier_send(queue->courier, &entry->shipment);
         return;
     }
-    pc_log_limited(&queue->retry_log, PC_LOG_WARN, queue->stage->id,
-                   "Exporting failed. Will retry in %" PRIu64 " ms: %s", wait_ms, outcome->error.text);
-    TAILQ_INSERT_TAIL(&queue->resting, entry, link);
-    set_alarm(queue);
+    pc_batcher_add(queue->batcher, entry->lot);
+    /* Merging needs as much memory again, and more requests come meanwhile. */
+    if (queue->phase != RUNNING || pc_batcher_open_bytes(queue->batcher) > share_of_memory(queue) / 4)
+        pc_batcher_flush(queue->batcher);
 }
 
-static void attempt(pc_queue_entry *entry) {
-    pc_stage *stage = entry->queue->stage;
-    entry->envelope.completion = (pc_completion){.call = on_attempt_end, .context = entry};
-    if (entry->queue->is_abandoned)
-        on_attempt_end(entry, &(pc_outcome){.status = PC_RETRY, .error = {"drain_timeout has run out"}});
-    else
-        stage->component->consume(stage, &entry->envelope);
-}
-
-/* A sender that has stopped waiting still has its data, and will send it again. Ours would then count twice. */
-static void attempt_again(pc_queue_entry *entry) {
-    if (pc_has_given_up(entry->sender))
-        finish(entry, &(pc_outcome){.status = PC_RETRY, .error = {"the sender stopped waiting for the export"}}, NULL);
-    else
-        attempt(entry);
-}
-
-/* Attempts those that are due by `until_ms`. They leave the list first, as one that fails at once returns to it. */
-static void wake(pc_queue *queue, uint64_t until_ms) {
-    struct entries due = TAILQ_HEAD_INITIALIZER(due);
-    for (pc_queue_entry *entry = TAILQ_FIRST(&queue->resting), *next; entry; entry = next) {
-        next = TAILQ_NEXT(entry, link);
-        if (entry->next_attempt_ms > until_ms) continue;
-        TAILQ_REMOVE(&queue->resting, entry, link);
-        TAILQ_INSERT_TAIL(&due, entry, link);
-    }
-    for (pc_queue_entry *entry = TAILQ_FIRST(&due), *next; entry; entry = next) {
-        next = TAILQ_NEXT(entry, link);
-        attempt_again(entry);
-    }
-    set_alarm(queue);
-}
-
-static void on_alarm(void *context) {
-    pc_queue *queue = context;
-    wake(queue, uv_now(queue->stage->loop));
-}
-
-/* An attempt may end at once and come back here, which must not nest as deep as the queue is long. */
-static void dispatch(pc_queue *queue) {
-    if (queue->is_dispatching) return;
-    queue->is_dispatching = true;
-    const pc_queue_config *config = &queue->config.sending_queue;
-    while (!TAILQ_EMPTY(&queue->waiting) && (!config->enabled || queue->busy_consumers < config->num_consumers)) {
-        pc_queue_entry *entry = TAILQ_FIRST(&queue->waiting);
-        TAILQ_REMOVE(&queue->waiting, entry, link);
-        queue->busy_consumers++;
-        entry->first_attempt_ms = uv_now(queue->stage->loop);
-        entry->interval_ms = (double)pc_duration_ms(queue->config.retry_on_failure.initial_interval);
-        attempt(entry);
-    }
-    queue->is_dispatching = false;
-}
-
+/* Without a queue even the sender of promised data waits, which holds it back. */
 void pc_queue_commit(pc_queue_entry *entry, pc_completion completion) {
     pc_queue *queue = entry->queue;
-    const pc_queue_config *config = &queue->config.sending_queue;
-    bool answers_now = config->enabled && !config->wait_for_result && !entry->envelope.awaits_delivery;
-    if (!answers_now) entry->sender = completion;
-    TAILQ_INSERT_TAIL(&queue->waiting, entry, link);
-    if (answers_now) pc_complete_ok(completion);
-    dispatch(queue);
-}
-
-void pc_queue_hurry(pc_queue *queue) {
-    queue->last_retry_ms = uv_now(queue->stage->loop) + HURRIED_RETRIES_MS;
-    wake(queue, UINT64_MAX);
-}
-
-void pc_queue_abandon(pc_queue *queue) {
-    queue->is_abandoned = true;
-    wake(queue, UINT64_MAX);
-    if (queue->entry_count && queue->stage->component->abort) queue->stage->component->abort(queue->stage);
+    const pc_pieces *pieces = &entry->shipment.pieces;
+    pc_books_note_taken(queue->stage->books, pieces->items + pieces->merged, pieces->plain_bytes);
+    pc_books_note_merged(queue->stage->books, pieces->merged);
+    bool answers_now = queue->config->enabled && !queue->config->wait_for_result && !entry->awaits_delivery;
+    answers_now |= entry->is_promised && queue->phase == RETIRED;
+    entry->is_promised |= answers_now;
+    if (answers_now)
+        pc_complete_ok(completion);
+    else
+        entry->sender = completion;
+    send_on(entry);
 }
 
 bool pc_queue_is_empty(const pc_queue *queue) {
     return queue->entry_count == 0;
 }
 
-pc_queue *pc_queue_create(pc_stage *stage, size_t sharers) {
-    pc_queue *queue = PC_NEW(pc_queue);
-    pc_timer *timer = queue ? pc_timer_create(stage->loop, on_alarm, queue) : NULL;
-    if (!timer) {
-        pc_free(queue);
-        return NULL;
+void pc_queue_hurry(pc_queue *queue) {
+    queue->phase = HURRIED;
+    pc_batcher_flush(queue->batcher);
+    pc_courier_hurry(queue->courier);
+}
+
+void pc_queue_retire(pc_queue *queue) {
+    queue->phase = RETIRED;
+    pc_batcher_flush(queue->batcher);
+    pc_courier_dismiss_unwanted(queue->courier);
+    pc_queue_entry *entry;
+    LIST_FOREACH (entry, &queue->committed, link) {
+        pc_completion sender = entry->sender;
+        if (!entry->is_promised || !sender.call) continue;
+        entry->sender = (pc_completion){0};
+        pc_complete_ok(sender);
     }
-    *queue = (pc_queue){.stage = stage, .sharers = sharers, .wake_resting = timer};
-    if (stage->component->delivery) queue->config = *stage->component->delivery(stage->config);
-    TAILQ_INIT(&queue->waiting);
-    TAILQ_INIT(&queue->resting);
+}
+
+void pc_queue_abandon(pc_queue *queue) {
+    if (queue->phase != RETIRED) {
+        queue->phase = ABANDONED;
+        pc_batcher_abandon(queue->batcher);
+        pc_courier_abandon(queue->courier);
+    }
+    if (queue->entry_count && queue->stage->component->abort) queue->stage->component->abort(queue->stage);
+}
+
+/* The heir may want another form, so the bytes are packed anew. */
+static bool inherit(pc_piece *piece, void *heir) {
+    pc_envelope envelope = pc_envelope_like(&piece->envelope);
+    pc_envelope_share(&envelope, &piece->envelope);
+    envelope.is_promised = true;
+    pc_pieces pieces = {0};
+    pc_queue_entry *entry = NULL;
+    pc_error ignored;
+    if (pc_pieces_add(&pieces, &envelope, &ignored) == PC_OK &&
+        add_entry(heir, &pieces, true, &entry, &ignored) == PC_OK)
+        send_on(entry);
+    pc_pieces_free(&pieces);
+    pc_envelope_clear(&envelope);
+    return entry != NULL;
+}
+
+void pc_queue_hand_over(pc_queue *queue, pc_queue *heir) {
+    pc_courier_offer(queue->courier, inherit, heir);
+}
+
+pc_queue *pc_queue_create(pc_stage *stage, size_t sharers) {
+    const pc_delivery_config *delivery = pc_stage_delivery(stage);
+    const pc_queue_config *config = &delivery->sending_queue;
+    pc_queue *queue = PC_NEW(pc_queue);
+    if (!queue) return NULL;
+    *queue = (pc_queue){.stage = stage, .config = config, .sharers = sharers};
+    queue->courier =
+        pc_courier_create(stage, config->enabled ? config->num_consumers : SIZE_MAX, delivery->retry_on_failure);
+    queue->batcher = pc_batcher_create(stage, queue->courier);
+    resize(queue, 0);
+    if (!queue->courier || !queue->batcher) pc_queue_close(&queue);
     return queue;
 }
 
@@ -244,8 +262,9 @@ void pc_queue_close(pc_queue **closing) {
     *closing = NULL;
     if (!queue) return;
     if (queue->dropped_requests)
-        pc_log(PC_LOG_ERROR, queue->stage->id, "Dropped in all: %" PRIu64 " samples in %" PRIu64 " requests",
-               queue->dropped_samples, queue->dropped_requests);
-    pc_timer_close(&queue->wake_resting);
+        pc_log(PC_LOG_ERROR, queue->stage->id, "Dropped in all: %" PRIu64 " %s in %" PRIu64 " requests",
+               queue->dropped_items, pc_signals[queue->stage->signal].items, queue->dropped_requests);
+    pc_batcher_close(&queue->batcher);
+    pc_courier_close(&queue->courier);
     pc_free(queue);
 }

@@ -1,9 +1,12 @@
-/* pipeline/queue.h: stands in front of each stage that consumes: holds what it cannot take yet, and retries for it.
- * What a queue has taken is delivered, or counted and logged as dropped with the reason.
+/* pipeline/queue.h: stands in front of each stage that consumes, and answers for what it takes: that is delivered, or
+ * counted and logged as dropped with the reason, or else its sender is still waiting and is told of the failure.
+ *
+ *     queue ──> batcher, if the stage gathers ──> courier ──> stage
+ *
  * Ownership: the stage outlives its queue. Threads: the loop's. */
 #pragma once
 
-#include "pipeline/component.h"
+#include "pipeline/pieces.h"
 
 typedef struct pc_queue pc_queue;
 typedef struct pc_queue_entry pc_queue_entry;
@@ -13,13 +16,19 @@ pc_queue *pc_queue_create(pc_stage *stage, size_t sharers);
 void pc_queue_close(pc_queue **closing); /* once it is empty; clears *closing, which may be NULL */
 
 /* Taking is in two steps, so that several queues can take a request together or not at all. The first takes over the
- * envelope's contents if it succeeds, and then one of the other two must follow, which cannot fail. */
-pc_status pc_queue_reserve(pc_queue *queue, pc_envelope *envelope, pc_queue_entry **out, pc_error *err);
+ * pieces (pc_pieces_for_queue) if it succeeds, and then one of the other two must follow, which cannot fail. */
+pc_status pc_queue_reserve(pc_queue *queue, pc_pieces *pieces, pc_queue_entry **out, pc_error *err);
 void pc_queue_commit(pc_queue_entry *entry, pc_completion completion);
 void pc_queue_cancel(pc_queue_entry *entry);
 
-/* The daemon is stopping: retry sooner, and only for a few seconds more. */
-void pc_queue_hurry(pc_queue *queue);
-/* Time is up: fail all that waits or comes, and abort what is under way. */
-void pc_queue_abandon(pc_queue *queue);
 bool pc_queue_is_empty(const pc_queue *queue);
+
+/* After either of these a queue gathers no more, and takes promised data however full it is. */
+void pc_queue_hurry(pc_queue *queue);  /* the stage is stopping: retry sooner, and only for a few seconds more */
+void pc_queue_retire(pc_queue *queue); /* it runs on after a reload; call it until it keeps no sender waiting */
+
+/* Time is up: abort what is under way and, unless it is retired, fail all that waits or comes. */
+void pc_queue_abandon(pc_queue *queue);
+
+/* Moves what waits in a retired queue that no sender waits for any more. Both stages have a `form`. */
+void pc_queue_hand_over(pc_queue *queue, pc_queue *heir);

@@ -10,6 +10,7 @@ import certificates
 import otlp
 from backends import GrpcBackend, HttpBackend, Tap
 from daemon import BINARY, METRICS_ON_A_FREE_PORT, READY, RECEIVER, Daemon
+from reloading import Reloadable
 
 
 @pytest.fixture
@@ -144,3 +145,17 @@ def exporter(pipeline, out):
         return pipeline({"file": {"path": f"{out.name}/{path}", "format": format} | settings}, env=env)
 
     return start
+
+
+@pytest.fixture
+def reloadable(tmp_path, backends):
+    """Starts a Reloadable. Like any daemon, it is stopped before the backends."""
+    with ExitStack() as started:
+
+        def start(*sections, **more):
+            daemon = Reloadable(tmp_path / "reloadable.yaml", *sections, **more)
+            started.callback(daemon.stop)
+            daemon.wait_for_log(READY)
+            return daemon
+
+        yield start

@@ -207,7 +207,7 @@ def test_secrets_are_not_printed_even_when_misplaced(setting):
             "profile:",
             'c.yaml:10: service.pipelines.profile: unknown signal "profile"; did you mean "profiles"?',
         ),
-        ("profiles:", "traces:", "c.yaml:10: service.pipelines.traces: not supported"),
+        ("profiles:", "trace:", 'c.yaml:10: service.pipelines.trace: unknown signal "trace"'),
         ("[otlp]", "[]", "c.yaml:11: service.pipelines.profiles.receivers: needs at least one entry"),
         ("      exporters: [otlp_http]\n", "", 'c.yaml:10: service.pipelines.profiles: "exporters" is required'),
         ("      grpc:\n", "", "c.yaml:3: receivers.otlp.protocols: needs grpc, http or both"),
@@ -242,7 +242,11 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
         ("exporters.otlp_http.encoding=xml", "proto, json"),
         ("exporters.otlp_http.revision=1.1", 'unknown revision "1.1"; did you mean "1.10"?'),
         ("exporters.otlp_http.revision=auto", 'unknown revision "auto"'),
-        ("exporters.otlp_http.sending_queue.batch=", "not supported"),
+        ("exporters.otlp_http.sending_queue={sizer: requests, batch: {min_size: 1}}", "must be items or bytes"),
+        ("exporters.otlp_http.sending_queue={sizer: items, batch: {}}", "must not be more than queue_size"),
+        ("exporters.otlp_http.sending_queue.batch.max_size=10", "must not be less than min_size, which is 8192"),
+        ("processors.batch.metadata_keys=[a, A]", 'has "A" twice'),
+        ("processors.batch.send_batch_max_size=10", "must not be less than send_batch_size"),
         ("exporters.otlp_http.sending_queue.storage=file_storage", "not supported"),
         ("exporters.otlp_http.retry_on_failure.max_elapsed_time=1s", "must not be less than"),
         ("exporters.otlp_grpc={endpoint: 'a:1', compression: zstd}", "gRPC's C core cannot send zstd"),
@@ -271,8 +275,8 @@ def test_a_mistake_is_named_with_its_file_line_and_key(mistakes, old, new, expec
         ("service.pipelines.profiles.processors=[fold]", '"fold" is not defined under processors'),
         ("service.extensions=[health_check]", '"health_check" is not defined under extensions'),
         ("extensions.health_check=", 'unknown extension "health_check"'),
-        ("processors.batch=", 'unknown processor "batch"; it is not supported, or misspelt. The nearest is'),
-        ("exporters.otlp_http.sending_queue.batch.enabled=yes", "not supported"),
+        ("processors.span=", 'unknown processor "span"; it is not supported, or misspelt. The nearest is'),
+        ("exporters.otlp_http.sending_queue.storage.enabled=yes", "not supported"),
         ("exporters.debug.verbosity=[a", "--set exporters.debug.verbosity:"),
         (
             "processors.attributes={actions: [{action: delete, key: a}],"
@@ -329,8 +333,8 @@ def test_version_help_and_components():
     assert "print-config" in run("--help").stdout
     listed = yaml.safe_load(run("components").stdout)
     assert {role: [each["name"] for each in listed[role]] for role in ("receivers", "processors", "exporters")} == {
-        "receivers": ["otlp", "otlp_json_file"],
-        "processors": ["attributes", "fold", "memory_limiter", "resource", "resource_detection", "sample_type"],
+        "receivers": ["nop", "otlp", "otlp_json_file"],
+        "processors": ["attributes", "batch", "fold", "memory_limiter", "resource", "resource_detection", "sample_type"],
         "exporters": ["debug", "file", "nop", "otlp_grpc", "otlp_http", "web"],
     }
 

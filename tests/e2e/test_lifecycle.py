@@ -46,10 +46,10 @@ def test_a_restart_gets_the_same_ports_back(relay, backends):
     assert second.send(SMALL, "grpc").ok and second.send(SMALL, "http").ok
 
 
-def test_sighup_is_ignored_and_the_log_can_be_json(pipeline):
+def test_the_log_can_be_json_also_after_a_reload(pipeline):
     daemon = pipeline("nop:", service="{workers: 3, telemetry: {logs: {encoding: json}}}")
     daemon.process.send_signal(signal.SIGHUP)
-    daemon.wait_for_log("Ignoring SIGHUP")
+    daemon.wait_for_log("Reloaded the configuration")
     daemon.stop()
     messages = [json.loads(line)["msg"] for line in daemon.log.splitlines()]
     assert any("3 workers" in message for message in messages) and messages[-1] == "Shutdown complete."

@@ -112,7 +112,8 @@ def test_a_request_without_samples_succeeds_and_goes_nowhere(relay, backend, tra
 def test_requests_that_are_not_otlp_are_told_why(relay, backend):
     daemon = relay(backend, http="{compression_algorithms: ['', gzip], response_headers: {X-Served-By: edge}}")
     for status, words, request in [
-        (404, otlp.HTTP_PATH, {"path": "/v1/traces"}),
+        (404, otlp.HTTP_PATH, {"path": "/v1/profiles"}),
+        (404, "in no traces pipeline", {"path": "/v1/traces"}),
         (405, "POST", {"method": "PUT"}),
         (415, f"[application/json, {otlp.CONTENT_TYPE}]", {"headers": {"Content-Type": "text/plain"}}),
         (400, "unsupported Content-Encoding: br", {"headers": {"Content-Encoding": "br"}}),

@@ -1,5 +1,6 @@
-import otlp
 from collector import validate
+
+import otlp
 from daemon import RECEIVER
 
 

@@ -151,7 +151,7 @@ static pc_status try_start(const char *pipeline, const char *drain_timeout) {
     assert_string_equal(pc_buf_c_str(&reading->mistakes), "");
     pc_log_configure(PC_LOG_ERROR, PC_LOG_CONSOLE);
     require(uv_loop_init(&loop) == 0);
-    return pc_service_start(&service, &loop, plan, &last_error);
+    return pc_service_start(&service, &loop, plan, NULL, &last_error);
 }
 
 static void assert_events(const char *expected) {
@@ -165,6 +165,7 @@ static void start_service(const char *pipeline) {
 
 static void stop_service(void) {
     pc_service_stop(&service);
+    pc_memory_set_budget((pc_budget){0});
     uv_run(&loop, UV_RUN_NOWAIT);
     assert_int_equal(uv_loop_close(&loop), 0);
 }

@@ -1,0 +1,134 @@
+#include "pipeline/batcher.h"
+
+enum { MEMORY_WAIT_MS = 200, MOST_MEMORY_WAITS = 50 };
+
+TAILQ_HEAD(lots, pc_lot);
+
+struct pc_batcher {
+    pc_stage *stage;
+    pc_courier *courier;
+    pc_batch_config config;   /* zeroed if the stage does not gather */
+    struct lots open, closed; /* oldest first */
+    size_t open_count, open_bytes, bytes;
+    pc_timer *flush_due, *pack_again;
+    bool is_abandoned;
+};
+
+/* Closed lots. */
+
+static void hand_on(pc_batcher *batcher) {
+    for (pc_lot *lot; (lot = TAILQ_FIRST(&batcher->closed)) && lot->is_packed;) {
+        bool may_wait = !batcher->is_abandoned && lot->memory_waits < MOST_MEMORY_WAITS;
+        if (lot->shipment.outcome.status == PC_NOMEM && may_wait) {
+            if (!pc_timer_is_started(batcher->pack_again)) pc_timer_start(batcher->pack_again, MEMORY_WAIT_MS);
+            return;
+        }
+        TAILQ_REMOVE(&batcher->closed, lot, link);
+        batcher->bytes -= lot->bytes;
+        pc_lot_ship(lot, batcher->courier);
+    }
+}
+
+static void pack(pc_job *job) {
+    pc_lot_pack(PC_CONTAINER_OF(job, pc_lot, job));
+}
+
+static void on_packed(pc_job *job) {
+    pc_lot *lot = PC_CONTAINER_OF(job, pc_lot, job);
+    lot->is_packed = true;
+    hand_on(lot->batcher);
+}
+
+static void start_packing(pc_batcher *batcher, pc_lot *lot) {
+    lot->is_packed = false;
+    lot->job = (pc_job){.work = pack, .done = on_packed};
+    pc_pool_submit(batcher->stage->workers, &lot->job);
+}
+
+static void on_pack_again(void *context) {
+    pc_batcher *batcher = context;
+    pc_lot *lot = TAILQ_FIRST(&batcher->closed);
+    lot->memory_waits++;
+    start_packing(batcher, lot);
+}
+
+/* Open lots. */
+
+static void close_lot(pc_batcher *batcher, pc_lot *lot) {
+    TAILQ_REMOVE(&batcher->open, lot, link);
+    batcher->open_count--;
+    batcher->open_bytes -= lot->decoded_bytes;
+    TAILQ_INSERT_TAIL(&batcher->closed, lot, link);
+    start_packing(batcher, lot);
+}
+
+static void close_due(void *context) {
+    pc_batcher *batcher = context;
+    uint64_t now_ms = uv_now(batcher->stage->loop);
+    pc_lot *oldest;
+    while ((oldest = TAILQ_FIRST(&batcher->open)) &&
+           (oldest->due_ms <= now_ms || batcher->open_count > batcher->config.partition.cache_size))
+        close_lot(batcher, oldest);
+    if (oldest) pc_timer_start(batcher->flush_due, oldest->due_ms - now_ms);
+}
+
+static pc_lot *join_or_open(pc_batcher *batcher, pc_lot *lot) {
+    pc_lot *open;
+    TAILQ_FOREACH (open, &batcher->open, link)
+        if (pc_lot_absorb(open, lot)) return open;
+    lot->batcher = batcher;
+    lot->due_ms = uv_now(batcher->stage->loop) + pc_duration_ms(batcher->config.flush_timeout);
+    TAILQ_INSERT_TAIL(&batcher->open, lot, link);
+    batcher->open_count++;
+    return lot;
+}
+
+void pc_batcher_add(pc_batcher *batcher, pc_lot *lot) {
+    batcher->bytes += lot->bytes;
+    batcher->open_bytes += lot->decoded_bytes;
+    lot = join_or_open(batcher, lot);
+    uint64_t size = batcher->config.sizer == PC_SIZE_IN_BYTES ? lot->plain_bytes : lot->items;
+    if (size >= batcher->config.min_size) close_lot(batcher, lot);
+    close_due(batcher);
+}
+
+void pc_batcher_flush(pc_batcher *batcher) {
+    while (!TAILQ_EMPTY(&batcher->open)) close_lot(batcher, TAILQ_FIRST(&batcher->open));
+}
+
+void pc_batcher_abandon(pc_batcher *batcher) {
+    batcher->is_abandoned = true;
+    pc_timer_stop(batcher->pack_again);
+    hand_on(batcher);
+}
+
+size_t pc_batcher_bytes(const pc_batcher *batcher) {
+    return batcher->bytes;
+}
+
+size_t pc_batcher_open_bytes(const pc_batcher *batcher) {
+    return batcher->open_bytes;
+}
+
+pc_batcher *pc_batcher_create(pc_stage *stage, pc_courier *courier) {
+    pc_batcher *batcher = PC_NEW(pc_batcher);
+    if (!batcher) return NULL;
+    *batcher = (pc_batcher){.stage = stage,
+                            .courier = courier,
+                            .flush_due = pc_timer_create(stage->loop, close_due, batcher),
+                            .pack_again = pc_timer_create(stage->loop, on_pack_again, batcher)};
+    if (pc_stage_gathers(stage)) batcher->config = pc_stage_delivery(stage)->sending_queue.batch;
+    TAILQ_INIT(&batcher->open);
+    TAILQ_INIT(&batcher->closed);
+    if (!batcher->flush_due || !batcher->pack_again) pc_batcher_close(&batcher);
+    return batcher;
+}
+
+void pc_batcher_close(pc_batcher **closing) {
+    pc_batcher *batcher = *closing;
+    *closing = NULL;
+    if (!batcher) return;
+    pc_timer_close(&batcher->flush_due);
+    pc_timer_close(&batcher->pack_again);
+    pc_free(batcher);
+}

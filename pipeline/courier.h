@@ -1,0 +1,41 @@
+/* pipeline/courier.h: brings pieces to a stage, so many at a time, and tries again when it fails.
+ * Ownership: the stage outlives its courier. A shipment is its sender's, and stays put until it has ended.
+ * Threads: the loop's. */
+#pragma once
+
+#include "pipeline/pieces.h"
+
+/* Pieces that share a fate. Embed one, zeroed but for the first four members. */
+typedef struct pc_shipment {
+    pc_pieces pieces;
+    uint64_t items;                                          /* in them, for the batcher */
+    void (*end)(struct pc_shipment *shipment);               /* called once, perhaps at once */
+    bool (*is_unwanted)(const struct pc_shipment *shipment); /* so that a failure is not to be retried */
+
+    /* At the end: */
+    pc_outcome outcome;
+    uint64_t undelivered;  /* items */
+    bool has_delivered;    /* any piece */
+    pc_drop_reason reason; /* why a failure was not retried */
+
+    bool has_started;                 /* the courier's */
+    size_t unfinished;                /* the courier's */
+    STAILQ_ENTRY(pc_shipment) in_lot; /* the batcher's */
+} pc_shipment;
+
+typedef struct pc_courier pc_courier;
+
+/* `consumers` attempts run at once. NULL when memory runs out. */
+pc_courier *pc_courier_create(pc_stage *stage, size_t consumers, pc_retry_config retry);
+void pc_courier_close(pc_courier **closing); /* once it is empty; clears *closing, which may be NULL */
+
+void pc_courier_send(pc_courier *courier, pc_shipment *shipment); /* takes over its pieces */
+size_t pc_courier_bytes(const pc_courier *courier);               /* of the pieces that it has */
+
+void pc_courier_hurry(pc_courier *courier);   /* retry sooner, and only for a few seconds more */
+void pc_courier_abandon(pc_courier *courier); /* fail all that waits or comes */
+
+/* Offers each piece that waits for a turn or a retry, oldest first, and forgets those that are taken. */
+void pc_courier_offer(pc_courier *courier, bool (*is_taken)(pc_piece *piece, void *context), void *context);
+void pc_courier_dismiss_unwanted(
+    pc_courier *courier); /* fails those that unwanted shipments would retry or start with */

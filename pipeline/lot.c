@@ -1,0 +1,158 @@
+#include "pipeline/lot.h"
+
+#include "base/number.h"
+#include "pipeline/metadata.h"
+#include "pprofile/concat.h"
+
+enum { USUAL_GROWTH_IN_DECODING = 4 };
+
+static const pc_envelope *envelope_of(const pc_shipment *request) {
+    return &request->pieces.first->envelope;
+}
+
+/* Which request a lost sample came in is not known, so all share the outcome, and the first ones take the count. */
+static void end(pc_shipment *shipment) {
+    pc_lot *lot = PC_CONTAINER_OF(shipment, pc_lot, shipment);
+    for (pc_shipment *request = STAILQ_FIRST(&lot->requests), *next; request; request = next) {
+        next = STAILQ_NEXT(request, in_lot);
+        request->outcome = shipment->outcome;
+        request->reason = shipment->reason;
+        request->has_delivered = shipment->has_delivered;
+        request->undelivered = PC_MIN(request->items, shipment->undelivered);
+        shipment->undelivered -= request->undelivered;
+        request->end(request);
+    }
+    pc_lot_free(lot);
+}
+
+static bool is_unwanted(const pc_shipment *shipment) {
+    const pc_shipment *request;
+    STAILQ_FOREACH(request, &PC_CONTAINER_OF(shipment, const pc_lot, shipment)->requests, in_lot)
+    if (!request->is_unwanted(request)) return false;
+    return true;
+}
+
+/* Equal bytes for requests with the same values, however those spelt and ordered their headers. */
+static pc_blob *select_metadata(const pc_blob *metadata, pc_texts keys) {
+    pc_buf selected = {0};
+    PC_EACH (key, keys) {
+        pc_str rest = metadata ? metadata->bytes : PC_STR(""), value;
+        while (pc_metadata_find(&rest, pc_str_of(*key), &value)) pc_metadata_add(&selected, pc_str_of(*key), value);
+    }
+    return pc_blob_take(&selected);
+}
+
+pc_lot *pc_lot_create(const pc_stage *stage, pc_shipment *request) {
+    const pc_envelope *envelope = envelope_of(request);
+    pc_lot *lot = PC_NEW(pc_lot);
+    if (!lot) return NULL;
+    *lot = (pc_lot){.stage = stage,
+                    .about = pc_envelope_like(envelope),
+                    .items = request->pieces.items,
+                    .plain_bytes = request->pieces.plain_bytes,
+                    .bytes = request->pieces.bytes,
+                    .decoded_bytes = envelope->batch ? request->pieces.bytes
+                                                     : USUAL_GROWTH_IN_DECODING * request->pieces.plain_bytes,
+                    .shipment = {.end = end, .is_unwanted = is_unwanted}};
+    STAILQ_INIT(&lot->requests);
+    STAILQ_INSERT_TAIL(&lot->requests, request, in_lot);
+    pc_blob_release(&lot->about.metadata);
+    lot->about.metadata =
+        select_metadata(envelope->metadata, pc_stage_delivery(stage)->sending_queue.batch.partition.metadata_keys);
+    if (lot->about.metadata) return lot;
+    pc_lot_free(lot);
+    return NULL;
+}
+
+void pc_lot_free(pc_lot *lot) {
+    if (lot) pc_envelope_clear(&lot->about);
+    pc_free(lot);
+}
+
+/* A failure is a loss for promised data, and only a refusal for other, so those do not mix either. */
+bool pc_lot_absorb(pc_lot *lot, pc_lot *other) {
+    if (!pc_str_equal(lot->about.metadata->bytes, other->about.metadata->bytes) ||
+        lot->about.awaits_delivery != other->about.awaits_delivery ||
+        lot->about.is_promised != other->about.is_promised)
+        return false;
+    STAILQ_CONCAT(&lot->requests, &other->requests);
+    lot->items += other->items;
+    lot->plain_bytes += other->plain_bytes;
+    lot->bytes += other->bytes;
+    lot->decoded_bytes += other->decoded_bytes;
+    pc_lot_free(other);
+    return true;
+}
+
+/* The request keeps its data, in case this has to be done again. Any bytes in it were checked when they came. */
+static pc_status open_request(const pc_lot *lot, const pc_shipment *request, pc_parcel *out, pc_error *err) {
+    pc_envelope copy = pc_envelope_like(&lot->about);
+    pc_envelope_share(&copy, envelope_of(request));
+    copy.limits = (pc_limits){copy.payload.plain_bytes, PC_DEEPEST_NESTING};
+    return pc_parcel_open(out, &copy, err);
+}
+
+static pc_status pack_apart(pc_lot *lot, pc_error *err) {
+    const pc_shipment *request;
+    STAILQ_FOREACH(request, &lot->requests, in_lot) {
+        pc_parcel parcel;
+        pc_status status = open_request(lot, request, &parcel, err);
+        if (status == PC_OK) status = pc_pieces_for_stage(lot->stage, &parcel, &lot->shipment.pieces, err);
+        pc_parcel_free(&parcel);
+        PC_TRY(status);
+    }
+    return PC_OK;
+}
+
+static pc_status concat(const pc_lot *lot, pc_builder *builder, pc_error *err) {
+    PC_TRY(pc_builder_start(builder, err));
+    const pc_shipment *request;
+    STAILQ_FOREACH(request, &lot->requests, in_lot) {
+        pc_parcel parcel;
+        pc_status status = open_request(lot, request, &parcel, err);
+        if (status == PC_OK) status = pc_builder_concat(builder, parcel.envelope.batch, err);
+        pc_parcel_free(&parcel);
+        PC_TRY(status);
+    }
+    return PC_OK;
+}
+
+static pc_status pack_together(pc_lot *lot, pc_error *err) {
+    pc_builder builder = {0};
+    pc_envelope merged = pc_envelope_like(&lot->about);
+    pc_parcel parcel = {0};
+    pc_status status = pc_builder_finish_edit(&builder, concat(lot, &builder, err), true, &merged.batch, err);
+    if (status == PC_OK) status = pc_parcel_open(&parcel, &merged, err);
+    if (status == PC_OK) status = pc_pieces_for_stage(lot->stage, &parcel, &lot->shipment.pieces, err);
+    pc_parcel_free(&parcel);
+    pc_envelope_clear(&merged);
+    return status;
+}
+
+/* A lone request keeps its bytes. Several that cannot be packed together, as for lack of memory, may still apart. */
+void pc_lot_pack(pc_lot *lot) {
+    pc_outcome *outcome = &lot->shipment.outcome;
+    bool has_several = STAILQ_NEXT(STAILQ_FIRST(&lot->requests), in_lot);
+    outcome->status = has_several ? pack_together(lot, &outcome->error) : PC_FAILED;
+    if (outcome->status != PC_OK) {
+        pc_pieces_free(&lot->shipment.pieces);
+        outcome->status = pack_apart(lot, &outcome->error);
+    }
+    if (outcome->status == PC_OK)
+        *outcome->error.text = '\0';
+    else
+        pc_pieces_free(&lot->shipment.pieces);
+}
+
+void pc_lot_ship(pc_lot *lot, pc_courier *courier) {
+    pc_shipment *shipment = &lot->shipment, *request;
+    STAILQ_FOREACH(request, &lot->requests, in_lot) pc_pieces_free(&request->pieces);
+    if (shipment->outcome.status == PC_OK) {
+        pc_courier_send(courier, shipment);
+        return;
+    }
+    lot->about.samples = shipment->undelivered = lot->items;
+    shipment->reason = shipment->outcome.status == PC_NOMEM ? PC_DROP_RETRIES_EXHAUSTED : PC_DROP_PERMANENT_ERROR;
+    pc_books_note_result(lot->stage->books, &lot->about, &shipment->outcome);
+    end(shipment);
+}

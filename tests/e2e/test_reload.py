@@ -1,0 +1,155 @@
+"""SIGHUP: a good configuration replaces the running one, a bad one does not, and no data is lost either way."""
+
+import re
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+import otlp
+from daemon import QUICK_RETRIES, UNAVAILABLE, wait_until
+
+SLOW_RETRIES = {"retry_on_failure": {"initial_interval": "1h", "max_interval": "1h", "max_elapsed_time": 0}}
+REQUESTS = [otlp.build({f"main;job{number}": number}) for number in range(1, 16)]
+
+
+def to(backend, **settings):
+    return {backend.exporter: backend.settings | settings}
+
+
+def stacks(bodies):
+    return sum((Counter(otlp.folded(body)) for body in bodies), Counter())
+
+
+def test_a_new_configuration_takes_effect(reloadable, backends, transport):
+    backend = backends(transport)
+    daemon = reloadable(to(backend))
+    assert daemon.send(REQUESTS[0], transport).ok
+    backend.wait_for_accepted()
+    assert daemon.reload(to(backend), {"fold": {"max_depth": 1}}) == "Reloaded the configuration"
+    assert daemon.send(REQUESTS[0], transport).ok
+    assert otlp.folded(backend.wait_for_accepted(2)) == {"main": 1}
+
+
+def test_a_mistake_leaves_the_running_configuration_untouched(reloadable, backends):
+    backend = backends("http")
+    daemon = reloadable(to(backend))
+    with daemon.raw("http") as connection:
+        assert "fold.max_dept: unknown key" in daemon.reload(to(backend), {"fold": {"max_dept": 1}})
+        daemon.path.write_text("receivers: [")
+        assert "Reload failed" in daemon.hang_up()
+        daemon.path.unlink()
+        assert "Reload failed" in daemon.hang_up()
+        assert connection.send(REQUESTS[0]).status() == 200
+    assert backend.wait_for_accepted() == REQUESTS[0]
+
+
+def test_a_configuration_that_cannot_start_is_taken_back_with_the_queued_data(reloadable, backends):
+    backend, other = backends("http"), backends("http")
+    backend.usual_answer = backend.busy()
+    daemon = reloadable(to(backend, **QUICK_RETRIES))
+    assert all(daemon.send(each).ok for each in REQUESTS[1:])
+    taken = {"otlp": {"protocols": {"http": {"endpoint": f"127.0.0.1:{other.port}"}}}}
+    assert re.search("Reload failed.*in use", daemon.reload(to(other), receivers=taken))
+    assert daemon.send(REQUESTS[0]).ok
+    backend.usual_answer = backend.success
+    backend.wait_for_accepted(len(REQUESTS))
+    daemon.stop()
+    assert sorted(backend.bodies) == sorted(REQUESTS) and not other.attempts
+
+
+@pytest.mark.parametrize("form", [{}, {"compression": "none", "sending_queue": {"batch": {"flush_timeout": "10ms"}}}])
+def test_queued_data_goes_where_its_exporter_now_points(reloadable, backends, transport, form):
+    wrong, right = backends(transport), backends(transport)
+    wrong.usual_answer = wrong.busy()
+    daemon = reloadable(to(wrong, revision="1.7", **SLOW_RETRIES))
+    assert all(daemon.send(each).ok for each in REQUESTS)
+    wrong.wait_for_attempts(10)
+    daemon.reload(to(right, **form))
+    wait_until(lambda: stacks(right.bodies) == stacks(REQUESTS))
+    daemon.stop()
+    assert stacks(right.bodies) == stacks(REQUESTS) and "Dropping" not in daemon.log
+
+
+def test_an_export_under_way_neither_holds_up_a_reload_nor_is_repeated(reloadable, backends, transport):
+    slow, quick = backends(transport), backends(transport)
+    slow.gate.clear()
+    slow.reply_with(slow.success, slow.busy())
+    daemon = reloadable(to(slow, timeout="60s", sending_queue={"num_consumers": 2}, **SLOW_RETRIES))
+    assert all(daemon.send(each).ok for each in REQUESTS[:3])
+    slow.wait_for_attempts(2)
+    daemon.reload(to(quick))
+    daemon.reload(to(quick))
+    assert quick.wait_for_accepted() == REQUESTS[2]
+    slow.gate.set()
+    quick.wait_for_accepted(2)
+    daemon.stop()
+    assert sorted(slow.bodies + quick.bodies) == sorted(REQUESTS[:3])
+
+
+def test_an_exporter_that_is_gone_still_delivers_what_it_has(reloadable, backends):
+    backend = backends("grpc")
+    backend.usual_answer = backend.busy()
+    daemon = reloadable(to(backend, **QUICK_RETRIES))
+    assert daemon.send(REQUESTS[0]).ok
+    daemon.reload({"nop": None})
+    assert daemon.send(REQUESTS[1]).ok
+    backend.usual_answer = backend.success
+    backend.wait_for_accepted()
+    daemon.stop()
+    assert backend.bodies == REQUESTS[:1]
+
+
+@pytest.mark.parametrize("queue", [{"queue_size": 1}, {"enabled": False}, {"batch": {"flush_timeout": "1h"}}])
+def test_open_batches_survive_though_the_backend_is_down(reloadable, backends, queue):
+    wrong, right = backends("http"), backends("http")
+    wrong.usual_answer = wrong.busy()
+    daemon = reloadable(
+        to(wrong, sending_queue=queue, **SLOW_RETRIES), {"batch": {"send_batch_size": 2, "timeout": "1h"}}
+    )
+    assert all(daemon.send(each).ok for each in REQUESTS[:3])
+    daemon.reload(to(right))
+    wait_until(lambda: stacks(right.bodies) == stacks(REQUESTS[:3]))
+
+
+def test_a_sender_that_waits_for_a_dead_backend_is_told_to_come_back(reloadable, backends, transport):
+    wrong, right = backends("http"), backends("http")
+    wrong.usual_answer = wrong.busy()
+    daemon = reloadable(to(wrong, sending_queue={"wait_for_result": True, "num_consumers": 1}, **SLOW_RETRIES))
+    with ThreadPoolExecutor(1) as sender:
+        reply = sender.submit(daemon.send, REQUESTS[0], transport)
+        daemon.wait_for_log("Will retry")
+        daemon.reload(to(right))
+        assert reply.result().status == UNAVAILABLE[transport]
+    daemon.stop()
+    assert not right.attempts and "Dropping" not in daemon.log
+
+
+def test_under_load_all_that_is_acknowledged_arrives_once(reloadable, backends):
+    backend = backends("grpc")
+    daemon = reloadable(to(backend), {"batch": {"timeout": "5ms"}})
+    acknowledged, is_over = [], threading.Event()
+
+    def keep_sending(transport):
+        for number in range(1, 5000):
+            if is_over.is_set():
+                return
+            with suppress(OSError):
+                if daemon.send(otlp.build({f"{transport}{number}": 1}), transport).ok:
+                    acknowledged.append(f"{transport}{number}")
+
+    with ThreadPoolExecutor(2) as senders:
+        sending = [senders.submit(keep_sending, transport) for transport in ("grpc", "http")]
+        try:
+            for _ in range(5):
+                goal = len(acknowledged) + 10
+                wait_until(lambda goal=goal: len(acknowledged) >= goal)
+                assert daemon.reload(to(backend), {"batch": {"timeout": "5ms"}}) == "Reloaded the configuration"
+        finally:
+            is_over.set()
+    assert not any(each.exception() for each in sending)
+    daemon.stop()
+    arrived = stacks(backend.bodies)
+    assert set(arrived.values()) == {1} and set(acknowledged) <= set(arrived)
