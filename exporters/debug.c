@@ -14,11 +14,14 @@ typedef enum { BASIC, NORMAL, DETAILED } verbosity;
 typedef struct {
     verbosity verbosity;
     uint32_t sampling_initial, sampling_thereafter;
+    bool use_internal_logger;
+    pc_texts output_paths;
     pc_delivery_config delivery;
 } debug_config;
 
 typedef struct {
     uint64_t second, requests; /* in that second */
+    pc_log_outputs *outputs;   /* NULL for the log */
 } debug_state;
 
 static const pc_option delivery_options[] = {
@@ -37,10 +40,33 @@ static const pc_option options[] = {
      .doc = "The first so many requests of each second are logged,"},
     {PC_FIELD(debug_config, sampling_thereafter), .preset = "1", .doc = "and after those, one in so many; 0 is none."},
     {PC_INLINE(debug_config, delivery, delivery_schema)},
-    {PC_UNSUPPORTED("use_internal_logger"), .choices = PC_NAMES("true")},
-    {PC_UNSUPPORTED("output_paths")},
+    {PC_FIELD(debug_config, use_internal_logger), .preset = "true",
+     .doc = "False writes to `output_paths` and not to the log: without time or level, whatever the log's settings."},
+    {PC_LIST(debug_config, output_paths), .doc = "`stdout`, `stderr`, or files to append to. Without it, `stdout`."},
     {0},
 };
+
+static pc_status check(void *settings, const pc_check *check) {
+    static const char *usual_paths[] = {"stdout"};
+    debug_config *config = settings;
+    bool has_paths = pc_check_node(check, "output_paths")->type == PC_NODE_LIST;
+    if (has_paths && config->use_internal_logger)
+        return pc_check_fail(check, "output_paths", "needs `use_internal_logger: false`");
+    if (!has_paths) config->output_paths = (pc_texts){usual_paths, PC_COUNT(usual_paths)};
+    return config->output_paths.count ? PC_OK : pc_check_fail(check, "output_paths", "needs at least one entry");
+}
+
+static pc_status start(pc_stage *stage, pc_error *err) {
+    const debug_config *config = stage->config;
+    debug_state *state = stage->state;
+    if (config->use_internal_logger) return PC_OK;
+    pc_log_paths paths = {config->output_paths.at, config->output_paths.count}, for_errors = {PC_NAMES("stderr"), 1};
+    return pc_log_outputs_open(paths, for_errors, &state->outputs, err);
+}
+
+static void stop(pc_stage *stage) {
+    pc_log_outputs_close(&((debug_state *)stage->state)->outputs);
+}
 
 static const pc_delivery_config *delivery(const void *config) {
     return &((const debug_config *)config)->delivery;
@@ -106,16 +132,34 @@ static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *
 }
 
 static bool is_sampled(const debug_config *config, debug_state *state, uint64_t second) {
-    if (second != state->second) *state = (debug_state){.second = second};
+    if (second != state->second) *state = (debug_state){.second = second, .outputs = state->outputs};
     if (++state->requests <= config->sampling_initial) return true;
     return config->sampling_thereafter &&
            (state->requests - config->sampling_initial) % config->sampling_thereafter == 0;
 }
 
+static void write_bare(pc_log_outputs *outputs, pc_str lines, pc_str fields) {
+    pc_str message = pc_str_cut(&lines, '\n');
+    pc_buf entry = {0};
+    pc_buf_printf(&entry, "%.*s\t{%.*s}\n", PC_STR_ARG(message), PC_STR_ARG(fields));
+    pc_buf_add(&entry, lines);
+    if (lines.size) pc_buf_add_char(&entry, '\n');
+    if (entry.failed)
+        pc_log_outputs_complain(outputs, "an entry of the debug exporter was lost for want of memory");
+    else
+        pc_log_outputs_write(outputs, pc_buf_str(&entry));
+    pc_buf_free(&entry);
+}
+
 static void consume(pc_stage *stage, const pc_envelope *envelope) {
     pc_str lines = envelope->payload.bytes->bytes, fields = pc_str_cut(&lines, '\0');
-    if (is_sampled(stage->config, stage->state, uv_now(stage->loop) / 1000))
-        pc_log_lines(PC_LOG_INFO, stage->id, lines, fields.at);
+    debug_state *state = stage->state;
+    if (is_sampled(stage->config, state, uv_now(stage->loop) / 1000)) {
+        if (state->outputs)
+            write_bare(state->outputs, lines, fields);
+        else
+            pc_log_lines(PC_LOG_INFO, stage->id, lines, fields.at);
+    }
     pc_complete_ok(envelope->completion);
 }
 
@@ -123,10 +167,12 @@ const pc_component pc_debug_exporter = {
     .role = PC_EXPORTER,
     .name = "debug",
     .doc = "Describes each request in the log.",
-    .schema = {.options = options, .size = sizeof(debug_config)},
+    .schema = {.options = options, .size = sizeof(debug_config), .check = check},
     .state_size = sizeof(debug_state),
     .relays = true,
     .delivery = delivery,
+    .start = start,
+    .stop = stop,
     .prepare = prepare,
     .consume = consume,
 };

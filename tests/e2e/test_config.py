@@ -334,7 +334,15 @@ def test_version_help_and_components():
     listed = yaml.safe_load(run("components").stdout)
     assert {role: [each["name"] for each in listed[role]] for role in ("receivers", "processors", "exporters")} == {
         "receivers": ["nop", "otlp", "otlp_json_file"],
-        "processors": ["attributes", "batch", "fold", "memory_limiter", "resource", "resource_detection", "sample_type"],
+        "processors": [
+            "attributes",
+            "batch",
+            "fold",
+            "memory_limiter",
+            "resource",
+            "resource_detection",
+            "sample_type",
+        ],
         "exporters": ["debug", "file", "nop", "otlp_grpc", "otlp_http", "web"],
     }
 
