@@ -155,6 +155,11 @@ static pc_status merge_in(parsing *p, pc_node *map, const pc_node *source) {
     return PC_OK;
 }
 
+static bool is_merge_key(const yaml_event_t *event) {
+    return event->type == YAML_SCALAR_EVENT && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           strcmp((const char *)event->data.scalar.value, "<<") == 0;
+}
+
 static pc_status read_map(parsing *p, unsigned depth, pc_node *map) {
     pc_node as_written = {.type = PC_NODE_MAP}, merges = {.type = PC_NODE_LIST};
     map->type = PC_NODE_MAP;
@@ -165,12 +170,13 @@ static pc_status read_map(parsing *p, unsigned depth, pc_node *map) {
         PC_TRY(read_node(p, depth + 1, &key));
         if (key->type == PC_NODE_LIST || key->type == PC_NODE_MAP)
             return REJECT_AT(p, key->place, "a key must be text");
+        bool is_merge = is_merge_key(&p->event);
         PC_TRY(advance(p));
         PC_TRY(read_node(p, depth + 1, &value));
         value->place = key->place;
         const pc_node *twin = pc_node_get(&as_written, key->text);
         if (twin) return reject_twin(p, twin, key->place);
-        pc_node_append(strcmp(key->text, "<<") == 0 ? &merges : &as_written, key->text, value);
+        pc_node_append(is_merge ? &merges : &as_written, key->text, value);
     }
     PC_TRY(add_entries(p, depth, map, &as_written));
     return merge_in(p, map, &merges);

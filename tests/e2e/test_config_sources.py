@@ -104,6 +104,10 @@ def test_a_nested_key_shares_its_map_with_one_that_is_written_out():
     assert 'the key "a" is already on line 1' in complaint("--config=yaml:{a: {b: 1}, a: {c: 2}}")
 
 
+def test_a_quoted_merge_key_is_an_ordinary_one():
+    assert 'unknown key "<<"' in complaint('--set=exporters.debug={"<<": {verbosity: normal}}')
+
+
 def test_a_whole_number_may_be_written_with_an_exponent():
     limiter = "--set=processors.memory_limiter={limit_mib: 1e+03, spike_limit_mib: %s}"
     assert effective(limiter % "999.0")["processors"]["memory_limiter"]["limit_mib"] == 1000

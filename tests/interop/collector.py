@@ -2,10 +2,11 @@
 
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
-from daemon import PATIENCE, Daemon
+from daemon import PATIENCE, Daemon, wait_until
 from otlp import ROOT
 
 OTELCOL = os.environ.get("OTELCOL", str(ROOT / "build/otelcol"))
@@ -28,12 +29,24 @@ def validate(config, env=None, cwd=None):
 class Collector(Daemon):
     """It serves its own metrics only if a config file has `readers` for them, as all would share port 8888."""
 
-    program = OTELCOL
+    program = "env"
 
     def __init__(self, arguments, **options):
         has_readers = any(isinstance(each, Path) and "readers" in each.read_text() for each in arguments)
-        super().__init__([PROFILES_GATE, *arguments, *([] if has_readers else [NO_METRICS])], **options)
+        flags = [PROFILES_GATE, *arguments, *([] if has_readers else [NO_METRICS])]
+        super().__init__(["--ignore-signal=INT", OTELCOL, *flags], **options)
+
+    def stop(self, stop_signal=signal.SIGINT):
+        """It says that it is ready before it listens for signals. Until it does, SIGINT is ignored and not fatal."""
+        wait_until(lambda: self.process.send_signal(stop_signal) or self.process.poll() is not None, "its exit")
+        self.wait_for_exit()
 
     def address(self, transport, receiver="otlp"):
         component = rf'"otelcol\.component\.id": ?"{re.escape(receiver)}"'
         return self.wait_for_log(rf'Starting {transport.upper()} server.*{component}.*"endpoint": ?"([^"]+)"')[1]
+
+
+def assert_documented(phrase):
+    """A difference between the two counts only if docs/collector.md tells of it, in these words."""
+    assert phrase, "a difference needs its phrase from docs/collector.md"
+    assert phrase in " ".join((ROOT / "docs/collector.md").read_text().split())
