@@ -110,8 +110,10 @@ add_executable(profcol cli/main.c)
 target_link_libraries(profcol pc_cli)
 install(TARGETS profcol COMPONENT profcol OPTIONAL)
 
-add_executable(codec_bench EXCLUDE_FROM_ALL bench/codec.c)
+add_executable(codec_bench EXCLUDE_FROM_ALL bench/codec.c bench/measure.c)
 target_link_libraries(codec_bench pc_proto)
+add_executable(scaling_bench EXCLUDE_FROM_ALL bench/scaling.c bench/measure.c)
+target_link_libraries(scaling_bench pc_pprofile)
 
 if(PROFCOL_TESTS)
   # As a layer, for tests that reach behind the header to count memory and to fail allocations.

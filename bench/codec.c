@@ -1,12 +1,11 @@
 /* The tuned codec beside protobuf-c, on the requests named on the command line. Exits with 1 if a target is missed. */
-#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "bench/measure.h"
 #include "proto/otlp.h"
 #include "proto/profiles_1_10.pb-c.h"
 
@@ -19,21 +18,14 @@ typedef struct {
     Pb__R10__ProfilesData *message;
 } workload;
 
-static pc_error err;
-
-static void require(bool condition) {
-    if (condition) return;
-    fprintf(stderr, "failed: %s\n", err.text);
-    exit(2);
-}
-
 static Pb__R10__ProfilesData *unpack(const workload *w) {
     return pb__r10__profiles_data__unpack(NULL, w->request->bytes.size, (const uint8_t *)w->request->bytes.at);
 }
 
 static pc_batch *decode_as(pc_blob *request, pc_revision revision) {
     pc_batch *batch = NULL;
-    require(pc_otlp_read(request, (pc_dialect){.revision = revision}, PC_USUAL_MAX_DEPTH, &batch, NULL, &err) == PC_OK);
+    require(pc_otlp_read(request, (pc_dialect){.revision = revision}, PC_USUAL_MAX_DEPTH, &batch, NULL, &last_error) ==
+            PC_OK);
     return batch;
 }
 
@@ -55,7 +47,7 @@ static void decode_theirs(const workload *w) {
 
 static void encode_ours(const workload *w) {
     pc_buf out = {0};
-    require(pc_otlp_write(w->batch, (pc_dialect){0}, &out, &err) == PC_OK);
+    require(pc_otlp_write(w->batch, (pc_dialect){0}, &out, &last_error) == PC_OK);
     pc_buf_free(&out);
 }
 
@@ -66,27 +58,12 @@ static void encode_theirs(const workload *w) {
     free(out);
 }
 
-static double cpu_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
 static double time_us(void (*run)(const workload *), const workload *w) {
     size_t repeats = 1 + ROUND_BYTES / w->request->bytes.size;
     run(w); /* untimed, so that neither side pays for the state in which the other left the heap */
     double start = cpu_us();
     for (size_t i = 0; i < repeats; i++) run(w);
     return (cpu_us() - start) / (double)repeats;
-}
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double times[ROUNDS]) {
-    qsort(times, ROUNDS, sizeof *times, compare_doubles);
-    return times[ROUNDS / 2];
 }
 
 typedef struct {
@@ -100,7 +77,7 @@ static timing compare(void (*ours)(const workload *), void (*theirs)(const workl
         our_us[i] = time_us(ours, w);
         their_us[i] = time_us(theirs, w);
     }
-    return (timing){median(our_us), median(their_us)};
+    return (timing){median(our_us, ROUNDS), median(their_us, ROUNDS)};
 }
 
 static double print_ratio(void (*ours)(const workload *), void (*theirs)(const workload *), const workload *w) {
@@ -154,9 +131,7 @@ static workload tenfold(const workload *w) {
 }
 
 int main(int argc, char **argv) {
-    /* Both sides keep their freed memory, as the daemon does; page faults would otherwise dwarf the codecs. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    keep_freed_memory();
     puts("| Request | Decode, µs | protobuf-c | Ratio | Encode, µs | protobuf-c | Ratio | Detection | Allocations | "
          "With ten times "
          "the samples |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
@@ -164,7 +139,7 @@ int main(int argc, char **argv) {
     bool allocations_flat = true;
     for (int i = 1; i < argc; i++) {
         pc_buf bytes = {0};
-        require(pc_file_read(argv[i], 64 * PC_MIB, &bytes, &err) == PC_OK);
+        require(pc_file_read(argv[i], 64 * PC_MIB, &bytes, &last_error) == PC_OK);
         workload w = workload_of(&bytes);
         printf("| `%s` |", basename(argv[i]));
         decode_logs += log(print_ratio(decode_ours, decode_theirs, &w));

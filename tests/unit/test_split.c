@@ -205,15 +205,20 @@ static void a_cut_that_ran_out_of_memory_can_be_tried_again(void **state UNUSED)
     }
 }
 
+static pc_batch *concatenated(pc_batch *const *sources, size_t count) {
+    pc_builder builder;
+    pc_batch *joined = NULL;
+    assert_ok(pc_builder_start(&builder, &last_error));
+    for (size_t i = 0; i < count; i++) assert_ok(pc_builder_concat(&builder, sources[i], &last_error));
+    assert_ok(pc_builder_finish(&builder, &joined, &last_error));
+    return keep_batch(joined);
+}
+
 /* Batches of one generator use the same indices for different things. */
 static void check_concatenation(void) {
-    pc_batch *sources[] = {tagged_random_batch(), tagged_random_batch(), tagged_random_batch()}, *joined = NULL;
-    pc_builder builder;
-    assert_ok(pc_builder_start(&builder, &last_error));
-    for (size_t i = 0; i < PC_COUNT(sources); i++) assert_ok(pc_builder_concat(&builder, sources[i], &last_error));
-    assert_ok(pc_builder_finish(&builder, &joined, &last_error));
-
-    reader after = reader_of(keep_batch(joined));
+    pc_batch *sources[] = {tagged_random_batch(), tagged_random_batch(), tagged_random_batch()};
+    pc_batch *joined = concatenated(sources, PC_COUNT(sources));
+    reader after = reader_of(joined);
     uint32_t count = 0;
     for (size_t i = 0; i < PC_COUNT(sources); i++) {
         reader before = reader_of(sources[i]);
@@ -235,6 +240,21 @@ static void a_concatenation_says_what_its_batches_said(void **state UNUSED) {
     for_each_seed(200, check_concatenation);
 }
 
+static void equal_indices_in_two_requests_keep_their_own_meanings(void **state UNUSED) {
+    pc_batch *joined =
+        concatenated((pc_batch *[]){load_batch("cases/same-index-a.otlp"), load_batch("cases/same-index-b.otlp")}, 2);
+    const char *expected[][3] = {{"service.name", "shop", "alpha"}, {"host.name", "node-17", "beta"}};
+    require(joined->profiles.count == 2);
+    for (uint32_t i = 0; i < 2; i++) {
+        const pc_profile *profile = &joined->profiles.at[i];
+        const pc_location *leaf = &joined->locations.at[*pc_stack_locations(joined, profile->samples.at->stack).at];
+        assert_text(pc_pairs_text(pc_profile_resource(joined, profile)->attributes, pc_str_of(expected[i][0])),
+                    expected[i][1]);
+        assert_text(joined->strings.at[joined->functions.at[pc_location_lines(joined, leaf).at->function].name],
+                    expected[i][2]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(columns_are_cut_at_the_same_rows),
@@ -247,6 +267,7 @@ int main(void) {
         TEST(pieces_say_what_the_batch_said),
         TEST(a_cut_that_ran_out_of_memory_can_be_tried_again),
         TEST(a_concatenation_says_what_its_batches_said),
+        TEST(equal_indices_in_two_requests_keep_their_own_meanings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
