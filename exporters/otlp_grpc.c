@@ -38,7 +38,10 @@ static const pc_delivery_config *delivery(const void *config) {
 
 static pc_status start(pc_stage *stage, pc_error *err) {
     const grpc_config *config = stage->config;
-    return pc_grpc_client_start(stage->loop, &config->client, &((grpc_state *)stage->state)->client, err);
+    pc_authenticator *authenticator;
+    PC_TRY(pc_stage_authenticator(stage, pc_client_auth_id(&config->client.auth), &authenticator, err));
+    return pc_grpc_client_start(stage->loop, &config->client, authenticator, &((grpc_state *)stage->state)->client,
+                                err);
 }
 
 static void abort_calls(pc_stage *stage) {
@@ -58,7 +61,7 @@ static void on_result(void *context, const pc_grpc_result *result) {
     const pc_envelope *envelope = context;
     pc_outcome outcome = {.backend_code = result->code <= PC_CODE_UNAUTHENTICATED ? result->code : PC_CODE_UNKNOWN};
     if (result->code == PC_CODE_OK) {
-        outcome.is_partial = pc_partial_success_decode(result->response, &outcome.error);
+        outcome.is_partial = pc_partial_success_decode(envelope->signal, result->response, &outcome.error);
     } else {
         pc_refusal details = {0};
         pc_refusal_decode(result->details, &details);

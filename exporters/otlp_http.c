@@ -1,4 +1,5 @@
 #include "net/http_client.h"
+#include "net/url.h"
 #include "pipeline/component.h"
 #include "pipeline/profile_options.h"
 
@@ -92,7 +93,9 @@ static const pc_delivery_config *delivery(const void *config) {
 
 static pc_status start(pc_stage *stage, pc_error *err) {
     const http_config *config = stage->config;
-    return pc_http_client_start(stage->loop, config->urls[stage->signal], &config->client,
+    pc_authenticator *authenticator;
+    PC_TRY(pc_stage_authenticator(stage, pc_client_auth_id(&config->client.auth), &authenticator, err));
+    return pc_http_client_start(stage->loop, config->urls[stage->signal], &config->client, authenticator,
                                 &((http_state *)stage->state)->client, err);
 }
 
@@ -146,9 +149,9 @@ static void on_result(void *context, const pc_http_result *result) {
     else if (result->status / 100 != 2)
         outcome = judge_refusal(result);
     else if (has_type(result, PC_OTLP_PROTOBUF_TYPE))
-        outcome.is_partial = pc_partial_success_decode(result->body, &outcome.error);
+        outcome.is_partial = pc_partial_success_decode(envelope->signal, result->body, &outcome.error);
     else if (has_type(result, PC_OTLP_JSON_TYPE))
-        outcome.is_partial = pc_partial_success_decode_json(result->body, &outcome.error);
+        outcome.is_partial = pc_partial_success_decode_json(envelope->signal, result->body, &outcome.error);
     else if (has_type(result, "text/html")) /* a success by the specification, but more likely a login page */
         pc_error_set(&outcome.error, "the reply is a web page, so this may be no OTLP endpoint");
     pc_complete(envelope->completion, &outcome);

@@ -67,15 +67,23 @@ static int on_timer_change(CURLM *multi, long delay_ms, void *context) {
     return 0;
 }
 
-bool pc_curl_loop_start(pc_curl_loop *driver, uv_loop_t *loop, void (*finished)(CURL *transfer, CURLcode result)) {
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) return false;
-    *driver = (pc_curl_loop){loop, curl_multi_init(), pc_timer_create(loop, on_timeout, driver), finished};
-    if (!driver->multi || !driver->timer) return false;
+/* libcurl closes its connections only with the multi handle. */
+bool pc_curl_loop_hang_up(pc_curl_loop *driver) {
+    CURLM *fresh = curl_multi_init();
+    if (!fresh) return false;
+    curl_multi_cleanup(driver->multi);
+    driver->multi = fresh;
     curl_multi_setopt(driver->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
     curl_multi_setopt(driver->multi, CURLMOPT_SOCKETDATA, driver);
     curl_multi_setopt(driver->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(driver->multi, CURLMOPT_TIMERDATA, driver);
     return true;
+}
+
+bool pc_curl_loop_start(pc_curl_loop *driver, uv_loop_t *loop, void (*finished)(CURL *transfer, CURLcode result)) {
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) return false;
+    *driver = (pc_curl_loop){.loop = loop, .timer = pc_timer_create(loop, on_timeout, driver), .finished = finished};
+    return driver->timer && pc_curl_loop_hang_up(driver);
 }
 
 void pc_curl_loop_close(pc_curl_loop *driver) {

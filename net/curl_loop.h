@@ -14,4 +14,5 @@ typedef struct {
 
 /* `driver` must not move. Call pc_curl_loop_close whether or not this succeeds; it takes a zeroed one too. */
 bool pc_curl_loop_start(pc_curl_loop *driver, uv_loop_t *loop, void (*finished)(CURL *transfer, CURLcode result));
+bool pc_curl_loop_hang_up(pc_curl_loop *driver); /* closes all connections; with no transfer under way */
 void pc_curl_loop_close(pc_curl_loop *driver);

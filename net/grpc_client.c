@@ -1,16 +1,14 @@
 #include "net/grpc_client.h"
 
 #include <grpc/byte_buffer.h>
-#include <grpc/grpc_security.h>
 #include <grpc/support/time.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/table.h"
 #include "net/grpc_bridge.h"
-#include "net/tls_store.h"
+#include "net/grpc_client_channel.h"
 
-enum { LONGEST_RESPONSE_BYTES = 1 << 20, LONGEST_RECONNECT_WAIT_MS = 5000 };
+enum { OWN_HEADERS = 2 }; /* the credentials and the encoding */
 
 typedef struct call {
     LIST_ENTRY(call) link;
@@ -21,12 +19,17 @@ typedef struct call {
     grpc_metadata_array response_headers, trailers;
     grpc_status_code code;
     grpc_slice status_text;
+    pc_arena arena; /* for the credentials, which may change during the call */
+    size_t header_count;
     grpc_metadata headers[];
 } call;
 
 struct pc_grpc_client {
     const pc_grpc_client_config *config;
+    pc_authenticator *authenticator;
+    pc_tls_store *tls;
     grpc_channel *channel;
+    bool holds_bridge;
     LIST_HEAD(, call) calls;
 };
 
@@ -42,7 +45,7 @@ static void read_response(const grpc_byte_buffer *received, pc_buf *out) {
     pc_buf packed = {0};
     pc_error ignored;
     pc_compression compression = pc_grpc_flatten(received, &packed);
-    if (pc_decompress(compression, pc_buf_str(&packed), LONGEST_RESPONSE_BYTES, out, NULL, &ignored) != PC_OK)
+    if (pc_decompress(compression, pc_buf_str(&packed), PC_GRPC_LONGEST_RESPONSE_BYTES, out, NULL, &ignored) != PC_OK)
         out->size = 0;
     pc_buf_free(&packed);
 }
@@ -62,6 +65,7 @@ static void on_finished(pc_grpc_tag *tag, bool success) {
     grpc_metadata_array_destroy(&c->trailers);
     grpc_slice_unref(c->status_text);
     grpc_call_unref(c->handle);
+    pc_arena_free(&c->arena);
     pc_free(c);
 }
 
@@ -82,12 +86,22 @@ static grpc_metadata metadata(const char *key, const char *value) {
     return (grpc_metadata){.key = grpc_slice_from_static_string(key), .value = grpc_slice_from_static_string(value)};
 }
 
-static size_t list_headers(call *c, pc_headers configured) {
-    size_t count = 0;
-    PC_EACH (header, configured) c->headers[count++] = metadata(header->name, header->value);
+static pc_status list_headers(call *c, const pc_grpc_client *client, pc_error *err) {
+    pc_header auth;
+    PC_TRY(pc_client_auth_header(client->authenticator, &auth, err));
+    if (auth.name) {
+        PC_TRY(pc_grpc_adapt_header(&auth, &c->arena, err));
+        auth.value = pc_arena_copy(&c->arena, pc_str_of(auth.value));
+        if (!auth.value) return pc_fail_nomem(err);
+        c->headers[c->header_count++] = metadata(auth.name, auth.value);
+    }
+    PC_EACH (header, client->config->headers)
+        if (!auth.name || strcmp(header->name, auth.name) != 0)
+            c->headers[c->header_count++] = metadata(header->name, header->value);
     /* This is what makes gRPC announce the encoding of a message that is already compressed. */
-    if (c->request.is_gzipped) c->headers[count++] = metadata(GRPC_COMPRESSION_REQUEST_ALGORITHM_MD_KEY, "gzip");
-    return count;
+    if (c->request.is_gzipped)
+        c->headers[c->header_count++] = metadata(GRPC_COMPRESSION_REQUEST_ALGORITHM_MD_KEY, "gzip");
+    return PC_OK;
 }
 
 static gpr_timespec deadline_after(pc_duration timeout) {
@@ -95,25 +109,18 @@ static gpr_timespec deadline_after(pc_duration timeout) {
     return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_nanos((int64_t)timeout.ns, GPR_TIMESPAN));
 }
 
-void pc_grpc_send(pc_grpc_client *client, const pc_grpc_request *request) {
+static void launch(call *c, pc_grpc_client *client) {
     const pc_grpc_client_config *config = client->config;
-    call *c = pc_alloc_zeroed(1, sizeof *c + (config->headers.count + 1) * sizeof *c->headers);
-    if (!c) {
-        request->done(request->context,
-                      &(pc_grpc_result){.code = GRPC_STATUS_UNAVAILABLE, .message = PC_STR("out of memory")});
-        return;
-    }
     LIST_INSERT_HEAD(&client->calls, c, link);
     c->tag.done = on_finished;
-    c->request = *request;
-    c->sent = wrap(request->message, request->is_gzipped);
+    c->sent = wrap(c->request.message, c->request.is_gzipped);
     c->handle = grpc_channel_create_call(client->channel, NULL, GRPC_PROPAGATE_DEFAULTS, pc_grpc_queue(),
-                                         grpc_slice_from_static_string(request->method), NULL,
+                                         grpc_slice_from_static_string(c->request.method), NULL,
                                          deadline_after(config->timeout), NULL);
     const grpc_op ops[] = {
         {.op = GRPC_OP_SEND_INITIAL_METADATA,
          .flags = config->wait_for_ready ? GRPC_INITIAL_METADATA_WAIT_FOR_READY : 0,
-         .data.send_initial_metadata = {.count = list_headers(c, config->headers), .metadata = c->headers}},
+         .data.send_initial_metadata = {.count = c->header_count, .metadata = c->headers}},
         {.op = GRPC_OP_SEND_MESSAGE, .data.send_message = {c->sent}},
         {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
         {.op = GRPC_OP_RECV_INITIAL_METADATA, .data.recv_initial_metadata = {&c->response_headers}},
@@ -125,83 +132,66 @@ void pc_grpc_send(pc_grpc_client *client, const pc_grpc_request *request) {
         on_finished(&c->tag, false);
 }
 
+void pc_grpc_send(pc_grpc_client *client, const pc_grpc_request *request) {
+    pc_error err = {"out of memory"};
+    call *c = pc_alloc_zeroed(1, sizeof *c + (client->config->headers.count + OWN_HEADERS) * sizeof *c->headers);
+    if (c) c->request = *request;
+    if (c && list_headers(c, client, &err) == PC_OK) {
+        launch(c, client);
+        return;
+    }
+    if (c) pc_arena_free(&c->arena);
+    pc_free(c);
+    request->done(request->context, &(pc_grpc_result){.code = GRPC_STATUS_UNAVAILABLE, .message = pc_str_of(err.text)});
+}
+
 void pc_grpc_client_cancel(pc_grpc_client *client) {
     call *c;
     LIST_FOREACH (c, &client->calls, link) grpc_call_cancel(c->handle, NULL);
 }
 
-static void provide_certificates(grpc_tls_credentials_options *options, pc_tls_material material) {
-    const char *authorities = material.authorities.at;
-    grpc_tls_identity_pairs *identity = material.key.size ? grpc_tls_identity_pairs_create() : NULL;
-    if (!authorities && !identity) return; /* gRPC then trusts the system's */
-    if (authorities) grpc_tls_credentials_options_watch_root_certs(options);
-    if (identity) {
-        grpc_tls_identity_pairs_add_pair(identity, material.key.at, material.certificate.at);
-        grpc_tls_credentials_options_watch_identity_key_cert_pairs(options);
-    }
-    grpc_tls_certificate_provider *provider = grpc_tls_certificate_provider_static_data_create(authorities, identity);
-    grpc_tls_credentials_options_set_certificate_provider(options, provider);
-    grpc_tls_certificate_provider_release(provider);
+static pc_status open_channel(pc_grpc_client *client, pc_tls_material material, pc_error *err) {
+    grpc_channel *fresh;
+    PC_TRY(pc_grpc_channel_open(client->config, material, &fresh, err));
+    if (client->channel) grpc_channel_destroy(client->channel); /* it lives on for as long as its calls */
+    client->channel = fresh;
+    return PC_OK;
 }
 
-static grpc_channel_credentials *credentials_for(const pc_grpc_client_config *config, pc_tls_material material) {
-    if (!config->uses_tls) return grpc_insecure_credentials_create();
-    bool verify = !config->tls.insecure_skip_verify;
-    grpc_tls_credentials_options *options = grpc_tls_credentials_options_create();
-    provide_certificates(options, material);
-    grpc_tls_certificate_verifier *verifier =
-        verify ? grpc_tls_certificate_verifier_host_name_create() : grpc_tls_certificate_verifier_no_op_create();
-    grpc_tls_credentials_options_set_certificate_verifier(options, verifier);
-    grpc_tls_certificate_verifier_release(verifier);
-    grpc_tls_credentials_options_set_verify_server_cert(options, verify);
-    grpc_tls_credentials_options_set_check_call_host(options, false); /* `authority` need not be in the certificate */
-    return grpc_tls_credentials_create(options);
+static pc_status on_new_certificates(void *client, const pc_tls_material *fresh, pc_error *err) {
+    return open_channel(client, *fresh, err);
 }
 
-/* The C core would fall back on `http_proxy`, which in Go is for plain HTTP alone. */
-static bool uses_proxy(const pc_grpc_client_config *config) {
-    return !config->is_local && (getenv("https_proxy") || getenv("grpc_proxy"));
+static pc_status check_authenticator(const pc_grpc_client *client, pc_error *err) {
+    if (!client->authenticator) return PC_OK;
+    PC_TRY(pc_client_auth_check(client->authenticator, err));
+    if (!client->config->uses_tls)
+        return pc_fail(err, PC_INVALID, "auth: gRPC sends credentials only over TLS, but tls.insecure is set");
+    pc_arena scratch = {0};
+    pc_status status = pc_grpc_adapt_header(&(pc_header){client->authenticator->header, ""}, &scratch, err);
+    pc_arena_free(&scratch);
+    return status == PC_OK ? PC_OK : pc_wrap(err, status, "auth");
 }
 
-static grpc_channel *create_channel(const pc_grpc_client_config *config, pc_tls_material material) {
-    grpc_arg args[9] = {
-        pc_grpc_int_arg(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
-        pc_grpc_int_arg(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, LONGEST_RESPONSE_BYTES),
-        pc_grpc_int_arg(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, LONGEST_RECONNECT_WAIT_MS),
-        pc_grpc_int_arg(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1),
-        pc_grpc_int_arg(GRPC_ARG_ENABLE_HTTP_PROXY, uses_proxy(config)),
-        pc_grpc_text_arg(GRPC_ARG_LB_POLICY_NAME,
-                         config->balancer_name == PC_PICK_FIRST ? "pick_first" : "round_robin"),
-        pc_grpc_text_arg(GRPC_ARG_PRIMARY_USER_AGENT_STRING, config->user_agent),
-    };
-    grpc_channel_args used = {PC_COUNT(args) - 2, args};
-    if (config->authority) args[used.num_args++] = pc_grpc_text_arg(GRPC_ARG_DEFAULT_AUTHORITY, config->authority);
-    if (config->tls.server_name_override && config->uses_tls)
-        args[used.num_args++] = pc_grpc_text_arg(GRPC_SSL_TARGET_NAME_OVERRIDE_ARG, config->tls.server_name_override);
-    grpc_channel_credentials *credentials = credentials_for(config, material);
-    grpc_channel *channel = grpc_channel_create(config->target, credentials, &used);
-    grpc_channel_credentials_release(credentials);
-    return channel;
-}
-
-pc_status pc_grpc_client_start(uv_loop_t *loop, const pc_grpc_client_config *config, pc_grpc_client **out,
-                               pc_error *err) {
+pc_status pc_grpc_client_start(uv_loop_t *loop, const pc_grpc_client_config *config, pc_authenticator *authenticator,
+                               pc_grpc_client **out, pc_error *err) {
     pc_grpc_client *client = *out = PC_NEW(pc_grpc_client);
     if (!client) return pc_fail_nomem(err);
-    client->config = config;
-    pc_tls_store *store;
-    pc_status status = pc_tls_store_for_client(loop, &config->tls, config->uses_tls, (pc_tls_user){0}, &store, err);
-    status = status == PC_OK ? pc_grpc_hold(loop, err) : pc_wrap(err, status, "tls");
-    if (status == PC_OK) client->channel = create_channel(config, pc_tls_store_material(store));
-    pc_tls_store_close(&store);
-    return status;
+    *client = (pc_grpc_client){.config = config, .authenticator = authenticator};
+    PC_TRY(check_authenticator(client, err));
+    pc_tls_user user = {on_new_certificates, client};
+    PC_TRY_AT(pc_tls_store_for_client(loop, &config->tls, config->uses_tls, user, &client->tls, err), err, "tls");
+    PC_TRY(pc_grpc_hold(loop, err));
+    client->holds_bridge = true;
+    return open_channel(client, pc_tls_store_material(client->tls), err);
 }
 
-void pc_grpc_client_close(pc_grpc_client **client) {
-    if (*client && (*client)->channel) {
-        grpc_channel_destroy((*client)->channel);
-        pc_grpc_let_go();
-    }
-    pc_free(*client);
-    *client = NULL;
+void pc_grpc_client_close(pc_grpc_client **closing) {
+    pc_grpc_client *client = *closing;
+    *closing = NULL;
+    if (!client) return;
+    pc_tls_store_close(&client->tls);
+    if (client->channel) grpc_channel_destroy(client->channel);
+    if (client->holds_bridge) pc_grpc_let_go();
+    pc_free(client);
 }

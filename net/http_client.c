@@ -4,83 +4,19 @@
 #include "base/number.h"
 #include "base/table.h"
 #include "base/version.h"
-#include "net/address.h"
 #include "net/curl_loop.h"
-#include "net/tls_store.h"
+#include "net/http_client_setup.h"
 
-enum { LONGEST_RESPONSE_BYTES = 65536, MOST_REDIRECTS = 10 };
-
-static const pc_option options[] = {
-    {PC_FIELD(pc_http_client_config, timeout), .preset = "30s", .doc = "For each attempt; 0 is none."},
-    {PC_FIELD_AS(pc_http_client_config, headers, &pc_headers_option), .secret = true,
-     .doc = "Sent with every request. `User-Agent` and `Host` replace the usual ones."},
-    {PC_SECTION(pc_http_client_config, tls, pc_tls_client_schema), .doc = "For `https://` URLs."},
-    {PC_FIELD(pc_http_client_config, proxy_url), .secret = true,
-     .doc = "Otherwise `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` count, in either case, except for loopback."},
-    {PC_FIELD(pc_http_client_config, max_idle_conns), .preset = "100", .doc = "Connections kept open."},
-    {PC_FIELD(pc_http_client_config, max_conns_per_host), .preset = "0", .doc = "Connections at once; 0 is no limit."},
-    {PC_FIELD(pc_http_client_config, idle_conn_timeout), .preset = "90s",
-     .doc = "A connection idle for longer is not reused; 0 is no limit."},
-    {PC_FIELD(pc_http_client_config, disable_keep_alives), .preset = "false",
-     .doc = "A new connection for each request."},
-    {PC_FIELD(pc_http_client_config, force_attempt_http2), .preset = "true", .doc = "Offers HTTP/2 over TLS."},
-    {PC_TUNING("max_idle_conns_per_host")},
-    {PC_TUNING("read_buffer_size")},
-    {PC_TUNING("write_buffer_size")},
-    {PC_UNSUPPORTED("http2_read_idle_timeout"), .choices = PC_NAMES("0s", "0")},
-    {PC_UNSUPPORTED("http2_ping_timeout"), .choices = PC_NAMES("0s", "0")},
-    {PC_UNSUPPORTED("auth")},
-    {PC_UNSUPPORTED("cookies")},
-    {PC_UNSUPPORTED("middlewares")},
-    {0},
-};
-
-static CURLUcode find_url_fault(const char *text, unsigned flags) {
-    CURLU *url = curl_url();
-    CURLUcode fault = url ? curl_url_set(url, CURLUPART_URL, text, flags) : CURLUE_OUT_OF_MEMORY;
-    curl_url_cleanup(url);
-    return fault;
-}
-
-static bool is_proxy_url(const char *text) {
-    static const char *const schemes[] = {"http://", "https://", "socks5://", "socks5h://"};
-    bool is_known = false;
-    for (size_t i = 0; i < PC_COUNT(schemes); i++) is_known |= strncasecmp(text, schemes[i], strlen(schemes[i])) == 0;
-    return is_known && find_url_fault(text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
-}
-
-static pc_status check_options(void *settings, const pc_check *check) {
-    static const char *const computed[] = {"Content-Length", "Content-Encoding", "Transfer-Encoding"};
-    const pc_http_client_config *config = settings;
-    for (size_t i = 0; i < PC_COUNT(computed); i++)
-        if (pc_headers_find(config->headers, computed[i]))
-            return pc_check_fail(check, "headers", "%s follows from the body, and cannot be set", computed[i]);
-    if (config->proxy_url && !is_proxy_url(config->proxy_url))
-        return pc_check_fail(check, "proxy_url", "expected an http://, https://, socks5:// or socks5h:// URL");
-    return PC_OK;
-}
-
-const pc_schema pc_http_client_schema = {
-    .options = options, .size = sizeof(pc_http_client_config), .check = check_options};
-
-static pc_status read_url(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
-    PC_TRY(pc_text_option.read(reading, option, node, field));
-    node->secret |= strchr(node->text, '@') != NULL; /* user:password@host */
-    pc_str rest = pc_str_of(node->text), scheme = pc_str_cut(&rest, ':');
-    if (scheme.size == 0 && rest.size == 0) return PC_OK;
-    bool is_http = pc_str_equal_any_case(scheme, PC_STR("http")) || pc_str_equal_any_case(scheme, PC_STR("https"));
-    if (!is_http || !pc_str_starts_with(rest, PC_STR("//")))
-        return pc_reject(reading, node, "expected a URL that starts with http:// or https://");
-    CURLUcode fault = find_url_fault(node->text, 0);
-    return fault ? pc_reject(reading, node, "is not a valid URL: %s", curl_url_strerror(fault)) : PC_OK;
-}
-
-const pc_option_type pc_url_option = {"URL", read_url};
+enum { LONGEST_RESPONSE_BYTES = 65536, MOST_REDIRECTS = 10, MOST_COOKIES = 150 };
 
 typedef struct transfer {
     LIST_ENTRY(transfer) link;
     pc_http_client *client;
     pc_http_post_request request;
+    uint64_t start_ms;
+    unsigned redirects;
+    pc_http_route route;
+    pc_arena arena; /* for the routes of redirects */
     CURL *handle;
     struct curl_slist *headers;
     pc_buf response;
@@ -89,38 +25,48 @@ typedef struct transfer {
 
 struct pc_http_client {
     const pc_http_client_config *config;
+    pc_authenticator *authenticator;
     pc_curl_loop driver;
     pc_tls_store *tls;
-    char *url, *host, *port;
-    pc_buf real_host;              /* with server_name_override: the Host header */
-    struct curl_slist *connect_to; /* and where the connection really goes */
+    pc_http_route home;
+    pc_arena arena;
+    CURLSH *cookies;
+    pc_timer *idle_timer;
     LIST_HEAD(, transfer) transfers;
 };
 
-static bool add_line(struct curl_slist **list, const char *first, const char *separator, const char *second) {
+/* The first header of a name counts. libcurl takes "Name:" as leaving one of its own out, and "Name;" as an empty one.
+ */
+static bool add_header(transfer *t, const char *name, const char *value, const char *if_empty) {
+    if (!value) return true;
+    size_t size = strlen(name);
+    for (const struct curl_slist *listed = t->headers; listed; listed = listed->next)
+        if (strncasecmp(listed->data, name, size) == 0 && strchr(":;", listed->data[size])) return true;
     pc_buf line = {0};
-    pc_buf_printf(&line, "%s%s%s", first, separator, second);
-    struct curl_slist *longer = line.failed ? NULL : curl_slist_append(*list, pc_buf_c_str(&line));
+    pc_buf_printf(&line, "%s%s%s", name, *value ? ": " : if_empty, value);
+    struct curl_slist *longer = line.failed ? NULL : curl_slist_append(t->headers, pc_buf_c_str(&line));
     pc_buf_free(&line);
-    if (longer) *list = longer;
+    if (longer) t->headers = longer;
     return longer != NULL;
 }
 
-/* libcurl takes "Name:" as leaving one of its own headers out, and "Name;" as an empty one. */
-static bool list_headers(transfer *t) {
-    pc_headers configured = t->client->config->headers;
+/* Any configured header may be a key, so none goes to another host. */
+static pc_status list_headers(transfer *t, pc_error *err) {
+    const pc_http_client *client = t->client;
+    bool is_listed = true;
+    if (t->route.is_home) {
+        pc_header auth;
+        PC_TRY(pc_client_auth_header(client->authenticator, &auth, err));
+        is_listed = add_header(t, auth.name, auth.value, ";");
+        PC_EACH (header, client->config->headers) is_listed &= add_header(t, header->name, header->value, ";");
+    }
     const pc_header usual[] = {{"Content-Type", t->request.content_type},
                                {"Content-Encoding", t->request.content_encoding},
                                {"User-Agent", PC_USER_AGENT},
                                {"Expect", ""},
-                               {"Host", t->client->real_host.size ? pc_buf_c_str(&t->client->real_host) : NULL}};
-    PC_EACH (header, configured)
-        if (!add_line(&t->headers, header->name, *header->value ? ": " : ";", header->value)) return false;
-    for (size_t i = 0; i < PC_COUNT(usual); i++) {
-        if (!usual[i].value || pc_headers_find(configured, usual[i].name)) continue;
-        if (!add_line(&t->headers, usual[i].name, *usual[i].value ? ": " : ":", usual[i].value)) return false;
-    }
-    return true;
+                               {"Host", t->route.host_header}};
+    for (size_t i = 0; i < PC_COUNT(usual); i++) is_listed &= add_header(t, usual[i].name, usual[i].value, ":");
+    return is_listed ? PC_OK : pc_fail_nomem(err);
 }
 
 static size_t on_response_data(char *data, size_t one, size_t size, void *context) {
@@ -130,90 +76,100 @@ static size_t on_response_data(char *data, size_t one, size_t size, void *contex
     return size <= room ? one * size : 0;
 }
 
-static void set_pem(CURL *handle, CURLoption option, pc_str pem) {
-    if (pem.size) curl_easy_setopt(handle, option, &((struct curl_blob){(void *)pem.at, pem.size, CURL_BLOB_COPY}));
+/* The time-out is for all redirects together. 0 is none. */
+static long time_left_ms(const transfer *t) {
+    uint64_t timeout_ms = pc_duration_ms(t->client->config->timeout);
+    uint64_t spent_ms = uv_now(t->client->driver.loop) - t->start_ms;
+    return timeout_ms ? (long)(timeout_ms - PC_MIN(spent_ms, timeout_ms - 1)) : 0;
 }
 
-static void configure_tls(CURL *handle, const pc_http_client *client) {
-    bool verify = !client->config->tls.insecure_skip_verify;
-    pc_tls_material material = pc_tls_store_material(client->tls);
-    curl_easy_setopt(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, verify ? 1L : 0L);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, verify ? 2L : 0L);
-    curl_easy_setopt(handle, CURLOPT_CONNECT_TO, client->connect_to);
-    set_pem(handle, CURLOPT_CAINFO_BLOB, material.authorities);
-    set_pem(handle, CURLOPT_SSLCERT_BLOB, material.certificate);
-    set_pem(handle, CURLOPT_SSLKEY_BLOB, material.key);
-    if (material.authorities.size) curl_easy_setopt(handle, CURLOPT_CAPATH, NULL); /* or the system's count too */
-}
-
-static bool is_https(const char *url) {
-    return strncasecmp(url, "https:", 6) == 0;
-}
-
-static void configure_connection(CURL *handle, const pc_http_client *client) {
-    const pc_http_client_config *config = client->config;
-    long idle_seconds = (long)(pc_duration_ms(config->idle_conn_timeout) + 999) / 1000;
-    curl_easy_setopt(handle, CURLOPT_URL, client->url);
-    curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    if (is_https(client->url)) curl_easy_setopt(handle, CURLOPT_REDIR_PROTOCOLS_STR, "https"); /* headers are secrets */
-    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* a time-out must not wait for a stuck name look-up */
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)pc_duration_ms(config->timeout));
-    curl_easy_setopt(handle, CURLOPT_MAXAGE_CONN, idle_seconds ? idle_seconds : (long)INT32_MAX);
-    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, config->disable_keep_alives ? 1L : 0L);
-    curl_easy_setopt(handle, CURLOPT_HTTP_VERSION,
-                     config->force_attempt_http2 ? (long)CURL_HTTP_VERSION_2TLS : (long)CURL_HTTP_VERSION_1_1);
-    if (config->proxy_url) curl_easy_setopt(handle, CURLOPT_NOPROXY, "");
-    if (config->proxy_url || pc_host_is_loopback(pc_str_of(client->host)))
-        curl_easy_setopt(handle, CURLOPT_PROXY, config->proxy_url ? config->proxy_url : "");
-}
-
-static bool launch(transfer *t) {
+static pc_status launch(transfer *t, pc_error *err) {
+    const pc_http_client *client = t->client;
     CURL *handle = t->handle = curl_easy_init();
-    if (!handle || !list_headers(t)) return false;
-    configure_connection(handle, t->client);
-    configure_tls(handle, t->client);
+    if (!handle) return pc_fail_nomem(err);
+    PC_TRY(list_headers(t, err));
+    PC_TRY(pc_http_setup_tls(handle, &client->config->tls, pc_tls_store_material(client->tls), err));
+    pc_http_setup_connection(handle, client->config, &t->route);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, time_left_ms(t));
+    if (client->cookies && t->route.is_home) {
+        curl_easy_setopt(handle, CURLOPT_SHARE, client->cookies);
+        curl_easy_setopt(handle, CURLOPT_COOKIEFILE, ""); /* names no file, and switches cookies on */
+    }
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->headers);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)t->request.body->bytes.size);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, t->request.body->bytes.at);
-    curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
-    curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
-    curl_easy_setopt(handle, CURLOPT_POSTREDIR, (long)CURL_REDIR_POST_ALL); /* a GET would succeed without the data */
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_response_data);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &t->response);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, t->failure);
     curl_easy_setopt(handle, CURLOPT_PRIVATE, t);
-    return curl_multi_add_handle(t->client->driver.multi, handle) == CURLM_OK;
+    return curl_multi_add_handle(client->driver.multi, handle) == CURLM_OK ? PC_OK : pc_fail_nomem(err);
+}
+
+static void end_hop(transfer *t) {
+    if (t->handle) curl_multi_remove_handle(t->client->driver.multi, t->handle);
+    curl_easy_cleanup(t->handle);
+    curl_slist_free_all(t->headers);
+    pc_buf_free(&t->response);
+    t->handle = NULL;
+    t->headers = NULL;
 }
 
 static void finish(transfer *t, const pc_http_result *result) {
+    uint64_t idle_ms = pc_duration_ms(t->client->config->keepalive.idle_conn_timeout);
+    if (idle_ms) pc_timer_start(t->client->idle_timer, idle_ms);
     LIST_REMOVE(t, link);
     if (t->handle) curl_multi_remove_handle(t->client->driver.multi, t->handle);
     pc_blob_release(&t->request.body);
     t->request.done(t->request.context, result);
-    curl_easy_cleanup(t->handle);
-    curl_slist_free_all(t->headers);
-    pc_buf_free(&t->response);
+    end_hop(t);
+    pc_arena_free(&t->arena);
     pc_free(t);
 }
 
-/* libcurl quotes a proxy's URL that it cannot use, with the password. */
+/* libcurl itself only passes over a stale connection when it next looks for one. */
+static void on_idle(void *context) {
+    pc_http_client *client = context;
+    if (LIST_EMPTY(&client->transfers) && pc_curl_loop_hang_up(&client->driver))
+        pc_http_setup_pool(client->driver.multi, client->config);
+}
+
+/* A backend that keeps inventing cookies would fill the jar without end. */
+static void limit_cookies(CURL *handle) {
+    struct curl_slist *cookies = NULL;
+    size_t count = 0;
+    curl_easy_getinfo(handle, CURLINFO_COOKIELIST, &cookies);
+    for (const struct curl_slist *each = cookies; each; each = each->next) count++;
+    curl_slist_free_all(cookies);
+    if (count > MOST_COOKIES) curl_easy_setopt(handle, CURLOPT_COOKIELIST, "ALL");
+}
+
+static const char *redirection_of(CURL *handle, long status) {
+    struct curl_header *location;
+    bool redirects = (status >= 301 && status <= 303) || status == 307 || status == 308;
+    if (!redirects || curl_easy_header(handle, "Location", 0, CURLH_HEADER, -1, &location) != CURLHE_OK) return NULL;
+    return *location->value ? location->value : NULL;
+}
+
+/* libcurl would take keys along that it does not know for such. The request stays a POST, whatever the status: a GET
+ * would succeed without the data. */
+static pc_status follow(transfer *t, const char *location, pc_error *err) {
+    if (t->redirects++ == MOST_REDIRECTS) return pc_fail(err, PC_RETRY, "stopped after %d redirects", MOST_REDIRECTS);
+    PC_TRY_AT(pc_http_route_plan(t->client->config, &t->route, location, &t->arena, &t->route, err), err, "a redirect");
+    end_hop(t);
+    return launch(t, err);
+}
+
+/* libcurl's own words may quote a URL, with its password. */
 static const char *describe_failure(const transfer *t, CURLcode code) {
-    if (strstr(t->failure, "Unsupported proxy")) return "the proxy's URL is not valid";
     return *t->failure && !strchr(t->failure, '@') ? t->failure : curl_easy_strerror(code);
 }
 
 /* A final status stands even if the rest of the reply was lost: the server has made up its mind about the data. */
-static void on_finished(CURL *handle, CURLcode code) {
-    char *context = NULL, *content_type = NULL;
-    long status = 0;
+static void report(transfer *t, CURLcode code, long status) {
+    char *content_type = NULL;
     curl_off_t retry_after_s = 0;
-    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &context);
-    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(handle, CURLINFO_CONTENT_TYPE, &content_type);
-    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after_s);
-    transfer *t = (transfer *)(void *)context;
+    curl_easy_getinfo(t->handle, CURLINFO_CONTENT_TYPE, &content_type);
+    curl_easy_getinfo(t->handle, CURLINFO_RETRY_AFTER, &retry_after_s);
     bool is_final = code == CURLE_OK || (status >= 200 && status / 100 != 3);
     finish(t, &(pc_http_result){.status = is_final ? (unsigned)status : 0,
                                 .failure = describe_failure(t, code),
@@ -222,17 +178,33 @@ static void on_finished(CURL *handle, CURLcode code) {
                                 .retry_after_ms = (uint64_t)pc_multiply_saturating(PC_MAX(retry_after_s, 0), 1000)});
 }
 
+static void on_finished(CURL *handle, CURLcode code) {
+    char *context = NULL;
+    long status = 0;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &context);
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    transfer *t = (transfer *)(void *)context;
+    if (t->client->cookies) limit_cookies(handle);
+    const char *location = redirection_of(handle, status);
+    pc_error err;
+    if (!location)
+        report(t, code, status);
+    else if (follow(t, location, &err) != PC_OK)
+        finish(t, &(pc_http_result){.failure = err.text});
+}
+
 void pc_http_post(pc_http_client *client, const pc_http_post_request *request) {
-    const pc_http_result out_of_memory = {.failure = "out of memory"};
     transfer *t = PC_NEW(transfer);
     if (!t) {
-        request->done(request->context, &out_of_memory);
+        request->done(request->context, &(pc_http_result){.failure = "out of memory"});
         return;
     }
-    *t = (transfer){.client = client, .request = *request};
+    *t = (transfer){
+        .client = client, .request = *request, .start_ms = uv_now(client->driver.loop), .route = client->home};
     pc_blob_retain(t->request.body);
     LIST_INSERT_HEAD(&client->transfers, t, link);
-    if (!launch(t)) finish(t, &out_of_memory);
+    pc_error err;
+    if (launch(t, &err) != PC_OK) finish(t, &(pc_http_result){.failure = err.text});
 }
 
 void pc_http_client_cancel(pc_http_client *client) {
@@ -242,46 +214,32 @@ void pc_http_client_cancel(pc_http_client *client) {
     }
 }
 
-/* libcurl checks a certificate against the name in the URL, so the override goes there and the real host elsewhere. */
-static bool aim(pc_http_client *client, CURLU *url, const char *text) {
-    if (!url || curl_url_set(url, CURLUPART_URL, text, 0) || curl_url_get(url, CURLUPART_HOST, &client->host, 0) ||
-        curl_url_get(url, CURLUPART_PORT, &client->port, CURLU_DEFAULT_PORT))
-        return false;
-    const char *override = client->config->tls.server_name_override;
-    if (override && is_https(text)) {
-        pc_buf_printf(&client->real_host, "%s:%s", client->host, client->port);
-        if (!add_line(&client->connect_to, override, "::", pc_buf_c_str(&client->real_host))) return false;
-        if (curl_url_set(url, CURLUPART_HOST, override, 0)) return false;
-    }
-    return curl_url_get(url, CURLUPART_URL, &client->url, 0) == CURLUE_OK;
-}
-
 pc_status pc_http_client_start(uv_loop_t *loop, const char *url, const pc_http_client_config *config,
-                               pc_http_client **out, pc_error *err) {
+                               pc_authenticator *authenticator, pc_http_client **out, pc_error *err) {
     pc_http_client *client = *out = PC_NEW(pc_http_client);
     if (!client) return pc_fail_nomem(err);
-    client->config = config;
-    PC_TRY_AT(pc_tls_store_for_client(loop, &config->tls, is_https(url), (pc_tls_user){0}, &client->tls, err), err,
-              "tls");
+    *client = (pc_http_client){config, authenticator, .idle_timer = pc_timer_create(loop, on_idle, client)};
+    if (!client->idle_timer) return pc_fail_nomem(err);
+    PC_TRY(pc_client_auth_check(authenticator, err));
+    PC_TRY_AT(pc_http_route_plan(config, NULL, url, &client->arena, &client->home, err), err, "the endpoint");
+    PC_TRY_AT(pc_tls_store_for_client(loop, &config->tls, client->home.is_https, (pc_tls_user){0}, &client->tls, err),
+              err, "tls");
     if (!pc_curl_loop_start(&client->driver, loop, on_finished)) return pc_fail(err, PC_FAILED, "cannot start libcurl");
-    curl_multi_setopt(client->driver.multi, CURLMOPT_MAXCONNECTS, (long)config->max_idle_conns);
-    curl_multi_setopt(client->driver.multi, CURLMOPT_MAX_HOST_CONNECTIONS, (long)config->max_conns_per_host);
-    CURLU *parsed = curl_url();
-    bool aimed = aim(client, parsed, url);
-    curl_url_cleanup(parsed);
-    return aimed ? PC_OK : pc_fail(err, PC_INVALID, "the endpoint or tls.server_name_override is not valid in a URL");
+    pc_http_setup_pool(client->driver.multi, config);
+    if (!config->cookies.enabled) return PC_OK;
+    client->cookies = curl_share_init();
+    bool has_jar = client->cookies && !curl_share_setopt(client->cookies, CURLSHOPT_SHARE, CURL_LOCK_DATA_COOKIE);
+    return has_jar ? PC_OK : pc_fail(err, PC_FAILED, "libcurl cannot keep cookies");
 }
 
 void pc_http_client_close(pc_http_client **closing) {
     pc_http_client *client = *closing;
     *closing = NULL;
     if (!client) return;
-    curl_free(client->url);
-    curl_free(client->host);
-    curl_free(client->port);
-    curl_slist_free_all(client->connect_to);
+    if (client->cookies) curl_share_cleanup(client->cookies);
     pc_curl_loop_close(&client->driver);
-    pc_buf_free(&client->real_host);
+    pc_timer_close(&client->idle_timer);
     pc_tls_store_close(&client->tls);
+    pc_arena_free(&client->arena);
     pc_free(client);
 }

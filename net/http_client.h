@@ -1,24 +1,37 @@
 /* net/http_client.h: POST requests to one URL, over kept-alive connections, driven by the loop.
- * Ownership: the config and the URL outlive the client. Threads: the loop's. */
+ * Ownership: the config and the authenticator outlive the client. Threads: the loop's. */
 #pragma once
 
 #include "base/loop.h"
-#include "net/headers.h"
+#include "net/client_auth.h"
+#include "net/proxy.h"
 #include "net/tls.h"
 
 typedef struct {
-    pc_duration timeout, idle_conn_timeout;
+    bool enabled;
+    pc_duration idle_conn_timeout;
+    uint32_t max_idle_conns, max_idle_conns_per_host;
+} pc_http_keepalive_config;
+
+typedef struct {
+    bool enabled;
+} pc_http_cookies_config;
+
+typedef struct {
+    pc_duration timeout, http2_read_idle_timeout, http2_ping_timeout;
     pc_headers headers;
+    pc_client_auth_config auth;
     pc_tls_client_config tls;
+    pc_http_keepalive_config keepalive;
+    pc_http_cookies_config cookies;
     const char *proxy_url;
-    uint32_t max_idle_conns, max_conns_per_host;
+    uint32_t max_conns_per_host;
     bool disable_keep_alives, force_attempt_http2;
+
+    pc_proxy proxy; /* from proxy_url */
 } pc_http_client_config;
 
 extern const pc_schema pc_http_client_schema;
-
-/* An http:// or https:// URL, as text. */
-extern const pc_option_type pc_url_option;
 
 typedef struct pc_http_client pc_http_client;
 
@@ -37,9 +50,9 @@ typedef struct {
     void *context;
 } pc_http_post_request;
 
-/* Close `*out` whether or not this succeeds. */
+/* `authenticator` may be NULL. Close `*out` whether or not this succeeds. */
 pc_status pc_http_client_start(uv_loop_t *loop, const char *url, const pc_http_client_config *config,
-                               pc_http_client **out, pc_error *err);
+                               pc_authenticator *authenticator, pc_http_client **out, pc_error *err);
 void pc_http_post(pc_http_client *client, const pc_http_post_request *request);
 void pc_http_client_cancel(pc_http_client *client);  /* fails every request under way */
 void pc_http_client_close(pc_http_client **closing); /* with none under way; clears *closing, which may be NULL */

@@ -131,15 +131,29 @@ bool pc_refusal_decode(pc_str bytes, pc_refusal *out) {
     return true;
 }
 
-bool pc_partial_success_decode(pc_str bytes, pc_error *report) {
+/* The signals differ only in the name of the count, which only JSON shows. */
+static const struct {
+    const char *unit;
+    const ProtobufCMessageDescriptor *type;
+} responses[] = {
+    [PC_PROFILES] = {"profile", &pb__export_response__descriptor},
+    [PC_TRACES] = {"span", &pb__traces_response__descriptor},
+    [PC_METRICS] = {"data point", &pb__metrics_response__descriptor},
+    [PC_LOGS] = {"log record", &pb__logs_response__descriptor},
+};
+
+bool pc_partial_success_decode(pc_signal signal, pc_str bytes, pc_error *report) {
     Pb__ExportResponse *response = unpack(&pb__export_response__descriptor, bytes);
     const Pb__PartialSuccess *partial = response ? response->partial_success : NULL;
-    bool is_partial = partial && partial->rejected_profiles;
-    if (is_partial || (partial && partial->error_message.len))
-        pc_error_set(report, "the backend rejected %" PRId64 " profiles: %.*s", partial->rejected_profiles,
-                     (int)partial->error_message.len, str(partial->error_message).at);
+    int64_t rejected = partial ? partial->rejected_profiles : 0;
+    pc_str words = partial ? str(partial->error_message) : PC_STR("");
+    if (rejected)
+        pc_error_set(report, "the backend rejected %" PRId64 " %s%s%s%.*s", rejected, responses[signal].unit,
+                     pc_plural((uint64_t)rejected), words.size ? ": " : "", (int)words.size, words.at);
+    else if (words.size)
+        pc_error_set(report, "the backend took all, and warns: %.*s", (int)words.size, words.at);
     pb__export_response__free_unpacked(response, NULL);
-    return is_partial;
+    return rejected != 0;
 }
 
 void pc_refusal_encode_json(const pc_refusal *refusal, pc_buf *out) {
@@ -163,9 +177,9 @@ bool pc_refusal_decode_json(pc_str text, pc_refusal *out) {
     return is_refusal;
 }
 
-bool pc_partial_success_decode_json(pc_str text, pc_error *report) {
-    pc_buf bytes = transcode(&pb__export_response__descriptor, text);
-    bool is_partial = pc_partial_success_decode(pc_buf_str(&bytes), report);
+bool pc_partial_success_decode_json(pc_signal signal, pc_str text, pc_error *report) {
+    pc_buf bytes = transcode(responses[signal].type, text);
+    bool is_partial = pc_partial_success_decode(signal, pc_buf_str(&bytes), report);
     pc_buf_free(&bytes);
     return is_partial;
 }

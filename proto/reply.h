@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/buf.h"
+#include "proto/signal.h"
 
 /* gRPC's codes, which OTLP also uses in the body of an HTTP reply. */
 typedef enum {
@@ -45,9 +46,9 @@ bool pc_refusal_decode(pc_str bytes, pc_refusal *out); /* false, and *out untouc
 
 /* Puts the server's words into `report` if an export response says that not all went well. True if that is more than a
  * warning: data was rejected. */
-bool pc_partial_success_decode(pc_str bytes, pc_error *report);
+bool pc_partial_success_decode(pc_signal signal, pc_str bytes, pc_error *report);
 
 /* The same in JSON, which only HTTP has. There a delay goes in a header, so it is neither written nor read. */
 void pc_refusal_encode_json(const pc_refusal *refusal, pc_buf *out);
 bool pc_refusal_decode_json(pc_str text, pc_refusal *out);
-bool pc_partial_success_decode_json(pc_str text, pc_error *report);
+bool pc_partial_success_decode_json(pc_signal signal, pc_str text, pc_error *report);

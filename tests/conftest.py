@@ -1,14 +1,16 @@
 import itertools
 import json
+import ssl
 from contextlib import ExitStack
 from functools import partial
 
+import grpc
 import pytest
 import yaml
 
 import certificates
 import otlp
-from backends import GrpcBackend, HttpBackend, Tap
+from backends import GrpcBackend, HttpBackend, NameServer, Tap
 from daemon import BINARY, METRICS_ON_A_FREE_PORT, READY, RECEIVER, Daemon
 from reloading import Reloadable
 
@@ -19,11 +21,24 @@ def backends():
     with ExitStack() as started:
 
         def start(transport, **options):
-            backend = {"grpc": GrpcBackend, "http": HttpBackend, "tap": Tap}[transport](**options)
+            backend = {"grpc": GrpcBackend, "http": HttpBackend, "tap": Tap, "dns": NameServer}[transport](**options)
             started.callback(backend.close)
             return backend
 
         yield start
+
+
+@pytest.fixture
+def name_server(backends):
+    """name_server(hosts) is the address of a DNS server that gives these for every name."""
+    return lambda hosts: backends("dns", hosts=hosts).address
+
+
+@pytest.fixture
+def grpc_to_localhost(monkeypatch, tmp_path):
+    """gRPC's resolver, c-ares 1.18, leaks the name "localhost" when it looks it up."""
+    (tmp_path / "leaks").write_text("leak:libcares.so\n")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={tmp_path / 'leaks'}:print_suppressions=0")
 
 
 @pytest.fixture(params=["grpc", "http"])
@@ -35,6 +50,23 @@ def transport(request):
 def pki(tmp_path_factory):
     """A folder of certificates and keys, which no test changes."""
     return certificates.make_all(tmp_path_factory.mktemp("pki"))
+
+
+@pytest.fixture
+def secure(backends, pki):
+    """Starts a backend that shows a certificate of `pki`. An HTTP one has its `ssl.SSLContext` as `tls_context`."""
+
+    def start(transport, name="server", mutual=False, **options):
+        certificate, key, ca = pki / f"{name}.crt", pki / f"{name}.key", pki / "ca.crt"
+        if transport == "grpc":
+            pairs, roots = [(key.read_bytes(), certificate.read_bytes())], ca.read_bytes() if mutual else None
+            return backends("grpc", credentials=grpc.ssl_server_credentials(pairs, roots, mutual), **options)
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=ca)
+        context.load_cert_chain(certificate, key)
+        context.verify_mode = ssl.CERT_REQUIRED if mutual else ssl.CERT_NONE
+        return backends("http", tls_context=context, **options)
+
+    return start
 
 
 @pytest.fixture

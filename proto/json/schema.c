@@ -109,6 +109,9 @@ static void add_all_messages(void) {
     for (pc_revision revision = PC_REVISION_1_3; revision <= PC_CURRENT_REVISION; revision++)
         mark_as_part_of(revision, add_message(pc_revision_schema(revision)));
     add_message(&pb__export_response__descriptor);
+    add_message(&pb__traces_response__descriptor);
+    add_message(&pb__metrics_response__descriptor);
+    add_message(&pb__logs_response__descriptor);
     add_message(&pb__status__descriptor);
 }
 

@@ -156,6 +156,7 @@ class HttpBackend(Backend):
                     super().handle_error(*details)
 
         self._server = Server(("127.0.0.1", port), Handler)
+        self.tls_context = tls_context
         if tls_context:
             self._server.socket = tls_context.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
@@ -176,12 +177,12 @@ class HttpBackend(Backend):
 
 
 class GrpcBackend(Backend):
-    def __init__(self, port=0, credentials=None):
+    def __init__(self, port=0, credentials=None, address=None):
         super().__init__(grpc.StatusCode.OK)
         paths = [GRPC_METHOD, GRPC_METHOD_1_3, *(signal.grpc_method for signal in SIGNALS)]
         handlers = [self._handler(path) for path in paths]
         self._server = grpc.server(ThreadPoolExecutor(16), handlers, options=[("grpc.max_receive_message_length", -1)])
-        address = f"127.0.0.1:{port}"
+        address = address or f"127.0.0.1:{port}"
         self.port = (
             self._server.add_secure_port(address, credentials)
             if credentials
@@ -239,6 +240,28 @@ class Tap:
         self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
         self._server.daemon_threads = True
         self.port = self._server.server_address[1]
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class NameServer:
+    """A DNS server for which every name has all of `hosts`, which are IPv4 addresses."""
+
+    def __init__(self, hosts):
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self):
+                query, server = self.request
+                question = query[12 : query.index(0, 12) + 5]
+                found = hosts if question.endswith(b"\0\1\0\1") else []
+                records = [struct.pack(">HHHIH", 0xC00C, 1, 1, 60, 4) + socket.inet_aton(each) for each in found]
+                head = query[:2] + struct.pack(">5H", 0x8180, 1, len(found), 0, 0)
+                server.sendto(head + question + b"".join(records), self.client_address)
+
+        self._server = socketserver.UDPServer(("127.0.0.1", 0), Handler)
+        self.address = f"127.0.0.1:{self._server.server_address[1]}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def close(self):

@@ -26,6 +26,7 @@ RECEIVER = "{otlp: {protocols: {grpc: {endpoint: '127.0.0.1:0'}, http: {endpoint
 METRICS_ON_A_FREE_PORT = "--set=service.telemetry.metrics.readers=[pull: {exporter: {prometheus: {port: 0}}}]"
 # For an exporter's settings.
 QUICK_RETRIES = {"retry_on_failure": {"initial_interval": "10ms", "max_interval": "50ms"}}
+ONE_ATTEMPT = {"sending_queue": {"enabled": False}, "retry_on_failure": {"enabled": False}, "timeout": "20s"}
 
 # The same answer on each transport.
 OK = {"http": 200, "grpc": grpc.StatusCode.OK}

@@ -1,7 +1,6 @@
 """What the OTLP exporters send, and what they make of the answers."""
 
 import gzip
-import json
 import time
 from email.utils import formatdate
 
@@ -11,13 +10,12 @@ import pytest
 
 import otlp
 from backends import Answer
-from daemon import QUICK_RETRIES, run
+from daemon import QUICK_RETRIES
 
 SMALL = otlp.build({"main;work": 7})
 REAL = otlp.data("workloads/service.otlp")
 NO_QUEUE = {"sending_queue": {"enabled": False}}
 ONE_ATTEMPT = NO_QUEUE | {"retry_on_failure": {"enabled": False}}
-PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"]
 Code = grpc.StatusCode
 
 
@@ -98,17 +96,6 @@ def test_http_builds_its_url_and_connections_as_told(pipeline, backends):
     assert [len({each.peer for each in backend.accepted}) for backend in (usual, other)] == [1, 2]
 
 
-def test_redirects_take_the_data_along(relay, backends):
-    backend, elsewhere = backends("http"), backends("http")
-    daemon = relay(backend, ONE_ATTEMPT | {"headers": {"Authorization": "secret"}})
-    for status in (301, 302, 303, 307, 308):
-        backend.reply_with(Answer(status, headers=(("Location", f"{elsewhere.url}/moved"),)))
-        assert daemon.send(SMALL).ok
-    assert [(each.body, each.headers.get("authorization")) for each in elsewhere.accepted] == [(SMALL, None)] * 5
-    backend.usual_answer = Answer(307, headers=(("Location", "/again"),))
-    assert "redirects" in daemon.send(SMALL).message
-
-
 def test_only_retryable_failures_are_retried(relay, backends, transport):
     backend = backends(transport)
     daemon = relay(backend, NO_QUEUE | QUICK_RETRIES)
@@ -183,48 +170,3 @@ def test_wait_for_ready_waits_out_the_timeout(relay, backends):
     gone.close()
     daemon = relay(gone, ONE_ATTEMPT | {"wait_for_ready": True, "timeout": "200ms"})
     assert "DEADLINE_EXCEEDED" in daemon.send(SMALL).message
-
-
-@pytest.mark.parametrize(
-    ("way_out", "variable", "host", "is_used"),
-    [
-        # The mapped address is loopback too, but profcol takes it for another machine.
-        ("http", "HTTP_PROXY", "[::ffff:127.0.0.1]", True),
-        ("grpc", "HTTPS_PROXY", "[::ffff:127.0.0.1]", True),
-        ("grpc", "http_proxy", "[::ffff:127.0.0.1]", False),
-        ("http", "http_proxy", "127.0.0.1", False),
-        ("grpc", "https_proxy", "127.0.0.1", False),
-    ],
-)
-def test_proxy_variables_count_as_in_the_collector(relay, backends, monkeypatch, way_out, variable, host, is_used):
-    backend = backends(way_out)
-    proxy = backends("tap", target_port=backend.port)
-    for name in PROXY_VARIABLES:
-        monkeypatch.delenv(name, raising=False)
-    settings = ONE_ATTEMPT | {"endpoint": f"http://{host}:{backend.port}"}
-    reply = relay(backend, settings, env={variable: f"http://127.0.0.1:{proxy.port}"}).send(SMALL)
-    assert bool(proxy.sent) == is_used
-    assert reply.ok
-
-
-def test_proxy_url_is_used_even_for_loopback(relay, backends):
-    backend, proxy = backends("http"), backends("http")
-    assert relay(backend, NO_QUEUE | {"proxy_url": f"http://user:hunter2@127.0.0.1:{proxy.port}"}).send(SMALL).ok
-    assert proxy.accepted[0].path == backend.url + otlp.HTTP_PATH
-    assert "proxy-authorization" in proxy.accepted[0].headers
-
-
-def test_a_bad_proxy_is_reported_without_its_password(relay, backends, monkeypatch, tmp_path):
-    backend = backends("http")
-    bad_proxy = f"htp://user:hunter2@127.0.0.1:{backend.port}"
-    for name in PROXY_VARIABLES:
-        monkeypatch.delenv(name, raising=False)
-    settings = ONE_ATTEMPT | {"endpoint": f"http://[::ffff:127.0.0.1]:{backend.port}"}
-    daemon = relay(backend, settings, env={"http_proxy": bad_proxy})
-    reply = daemon.send(SMALL)
-    daemon.stop()
-    assert not reply.ok and "hunter2" not in reply.message + daemon.log
-
-    (config,) = tmp_path.glob("config-*.yaml")
-    result = run("validate", "--config", config, "--set", f"exporters.otlp_http.proxy_url={json.dumps(bad_proxy)}")
-    assert result.returncode == 1 and "proxy_url" in result.stderr and "hunter2" not in result.stderr

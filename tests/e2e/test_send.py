@@ -114,14 +114,14 @@ def test_a_server_that_does_not_answer(backends, transport):
     assert {"http": "timed out", "grpc": "DEADLINE_EXCEEDED"}[transport] in complaint
 
 
-@pytest.mark.parametrize(("rejected", "exit_code"), [(0, 0), (1, 1)])
-def test_a_partial_success_is_reported_and_fails_if_data_was_lost(backends, transport, rejected, exit_code):
+@pytest.mark.parametrize(("rejected", "exit_code", "words"), [(0, 0, "took all, and warns"), (1, 1, "rejected 1 profile")])
+def test_a_partial_success_is_reported_and_fails_if_data_was_lost(backends, transport, rejected, exit_code, words):
     backend = backends(transport)
     partial = pb.PartialSuccess(rejected_profiles=rejected, error_message=b"too old")
     backend.reply_with(Answer(backend.success.status, pb.ExportResponse(partial_success=partial).SerializeToString()))
     result = command("send", "-", "--to", url_of(backend), stdin=framed(A, B))
     assert (result.returncode, backend.bodies) == (exit_code, [A, B])
-    assert f"request 1: the backend rejected {rejected} profiles: too old" in result.stderr
+    assert f"request 1: the backend {words}: too old" in result.stderr
 
 
 def test_what_is_whole_goes_before_a_torn_record(backends):

@@ -2,31 +2,16 @@
 
 import json
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import pytest
 
 import otlp
 from backends import Answer
-from daemon import RECEIVER, run
+from certificates import identity, install, install_identity
+from daemon import ONE_ATTEMPT, RECEIVER, run
 
 SMALL = otlp.build({"main;work": 7})
-ONE_ATTEMPT = {"sending_queue": {"enabled": False}, "retry_on_failure": {"enabled": False}, "timeout": "20s"}
-
-
-@pytest.fixture
-def secure(backends, pki):
-    def start(transport, name="server", mutual=False):
-        certificate, key, ca = pki / f"{name}.crt", pki / f"{name}.key", pki / "ca.crt"
-        if transport == "grpc":
-            pairs, roots = [(key.read_bytes(), certificate.read_bytes())], ca.read_bytes() if mutual else None
-            return backends("grpc", credentials=grpc.ssl_server_credentials(pairs, roots, mutual))
-        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=ca)
-        context.load_cert_chain(certificate, key)
-        context.verify_mode = ssl.CERT_REQUIRED if mutual else ssl.CERT_NONE
-        return backends("http", tls_context=context)
-
-    return start
 
 
 def which_get_through(profcol, cases, **options):
@@ -97,6 +82,93 @@ def test_tls_never_falls_back_to_plain_text(profcol, backends, secure, pki):
     cases = {"by_default": (plain_grpc, {}), "redirected": (redirecting, {"ca_file": str(pki / "ca.crt")})}
     assert not which_get_through(profcol, cases)
     assert redirecting.attempts and not plain_http.attempts
+
+
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion.TLSv1_1 is deprecated")
+def test_http_speaks_only_the_versions_that_it_is_told_to(profcol, secure, pki):
+    old, usual, new = secure("http"), secure("http"), secure("http")
+    old.tls_context.set_ciphers("DEFAULT:@SECLEVEL=0")
+    old.tls_context.minimum_version = old.tls_context.maximum_version = ssl.TLSVersion.TLSv1_1
+    usual.tls_context.maximum_version = ssl.TLSVersion.TLSv1_2
+    new.tls_context.minimum_version = ssl.TLSVersion.TLSv1_3
+    ca = {"ca_file": str(pki / "ca.crt")}
+    good = {
+        "lowered": (old, ca | {"min_version": "1.1"}),
+        "capped": (usual, ca | {"max_version": "1.2"}),
+        "raised": (new, ca | {"min_version": "1.3"}),
+    }
+    bad = {
+        "too_old_by_default": (old, ca),
+        "too_old": (usual, ca | {"min_version": "1.3"}),
+        "too_new": (new, ca | {"max_version": "1.2"}),
+    }
+    assert which_get_through(profcol, good | bad) == set(good)
+
+
+def test_http_offers_only_the_ciphers_and_curves_that_it_is_told_to(profcol, secure, pki):
+    by_cipher, by_curve, ca = secure("http"), secure("http"), {"ca_file": str(pki / "ca.crt")}
+    by_cipher.tls_context.maximum_version = ssl.TLSVersion.TLSv1_2
+    by_cipher.tls_context.set_ciphers("ECDHE-ECDSA-AES256-GCM-SHA384")
+    by_curve.tls_context.set_ecdh_curve("secp384r1")
+    short, long = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"
+    good = {
+        "shared_cipher": (by_cipher, ca | {"cipher_suites": [short, long]}),
+        "shared_curve": (by_curve, ca | {"curve_preferences": ["X25519", "P384"]}),
+    }
+    bad = {
+        "other_cipher": (by_cipher, ca | {"cipher_suites": [short]}),
+        "other_curve": (by_curve, ca | {"curve_preferences": ["X25519", "P256"]}),
+    }
+    assert which_get_through(profcol, good | bad) == set(good)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        'min_version: "1.3"',
+        'max_version: "1.2"',
+        "cipher_suites: [TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256]",
+        "curve_preferences: [P384]",
+    ],
+)
+def test_grpc_refuses_what_it_cannot_choose(setting):
+    config = f"""
+        receivers: {RECEIVER}
+        exporters: {{otlp_grpc: {{endpoint: "127.0.0.1:1", tls: {{{setting}}}}}}}
+        service: {{pipelines: {{profiles: {{receivers: [otlp], exporters: [otlp_grpc]}}}}}}
+    """
+    result = run("validate", f"--config=yaml:{config}")
+    assert result.returncode == 1 and f"{setting.split(':')[0]}: not supported" in result.stderr
+
+
+def test_a_renewed_certificate_is_shown_without_a_restart(relay, secure, pki, tmp_path, transport):
+    backend = secure(transport, mutual=True)
+    tls = install_identity(pki, "stranger", tmp_path) | {"ca_file": str(pki / "ca.crt"), "reload_interval": "50ms"}
+    daemon = relay(backend, ONE_ATTEMPT | {"tls": tls})
+    assert not daemon.send(SMALL).ok
+    install_identity(pki, "client", tmp_path)
+    daemon.wait_for_log("reloaded .*live.crt")
+    assert daemon.send(SMALL).ok
+
+    (tmp_path / "live.crt").unlink()
+    daemon.wait_for_log("keeping the old certificates: cannot open")
+    assert daemon.send(SMALL).ok
+
+
+def test_a_request_under_way_outlives_a_reload_and_the_next_meets_the_new_ca(relay, secure, pki, tmp_path, transport):
+    backend = secure(transport, mutual=True)
+    install(pki / "ca.crt", tmp_path / "live.crt")
+    tls = identity(pki, "client") | {"ca_file": "live.crt", "reload_interval": "50ms"}
+    daemon = relay(backend, ONE_ATTEMPT | {"tls": tls})
+    backend.gate.clear()
+    with ThreadPoolExecutor() as pool:
+        under_way = pool.submit(daemon.send, SMALL)
+        backend.wait_for_attempts()
+        install(pki / "other-ca.crt", tmp_path / "live.crt")
+        daemon.wait_for_log("reloaded live.crt")
+        backend.gate.set()
+        assert under_way.result().ok
+    assert not daemon.send(SMALL).ok
 
 
 @pytest.mark.parametrize(
