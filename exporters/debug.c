@@ -85,11 +85,11 @@ static pc_status describe_profiles(verbosity level, pc_parcel *parcel, pc_buf *e
 }
 
 static const struct {
-    const char *message, *resources, *group;
+    const char *message, *resources;
 } relayed_words[PC_SIGNAL_COUNT] = {
-    [PC_TRACES] = {"Traces", "resource spans", "Spans"},
-    [PC_METRICS] = {"Metrics", "resource metrics", "Metrics"},
-    [PC_LOGS] = {"Logs", "resource logs", "Logs"},
+    [PC_TRACES] = {"Traces", "resource spans"},
+    [PC_METRICS] = {"Metrics", "resource metrics"},
+    [PC_LOGS] = {"Logs", "resource logs"},
 };
 
 /* Looking at a request must not be what refuses it. */
@@ -103,7 +103,7 @@ static pc_status describe_resources(const pc_envelope *request, pc_buf *entry, p
         return PC_OK;
     }
     if (status == PC_OK)
-        status = pc_dump_resources(resources, relayed_words[request->signal].group, longest_dump_bytes(), entry, err);
+        status = pc_dump_resources(resources, relayed_words[request->signal].message, longest_dump_bytes(), entry, err);
     pc_batch_release(&resources);
     return status;
 }

@@ -83,8 +83,8 @@ static void add_profile(dumping *d, const pc_profile *profile) {
         add_sample(d, &profile->samples.at[i]);
 }
 
-static void add_resource(dumping *d, const char *group, uint32_t resource) {
-    pc_buf_printf(d->out, "\nResource%s #%u", group, resource);
+static void add_resource(dumping *d, const char *signal, uint32_t resource) {
+    pc_buf_printf(d->out, "\nResource%s #%u", signal, resource);
     PC_EACH (pair, d->batch->resources.at[resource].attributes) add_pair(d, pair->key, &pair->value);
 }
 
@@ -124,8 +124,8 @@ pc_status pc_dump_write(const pc_batch *batch, bool with_samples, size_t max_byt
     return finish(&d, err);
 }
 
-pc_status pc_dump_resources(const pc_batch *batch, const char *group, size_t max_bytes, pc_buf *out, pc_error *err) {
+pc_status pc_dump_resources(const pc_batch *batch, const char *signal, size_t max_bytes, pc_buf *out, pc_error *err) {
     dumping d = {batch, false, max_bytes, out, {0}};
-    for (uint32_t i = 0; i < batch->resources.count && !is_full(&d); i++) add_resource(&d, group, i);
+    for (uint32_t i = 0; i < batch->resources.count && !is_full(&d); i++) add_resource(&d, signal, i);
     return finish(&d, err);
 }

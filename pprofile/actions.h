@@ -22,6 +22,7 @@ typedef enum { PC_CONVERT_TO_INT, PC_CONVERT_TO_DOUBLE, PC_CONVERT_TO_STRING } p
 /* What an action does not use is NULL or empty. */
 typedef struct {
     pc_action_type action;
+    pc_conversion converted_type;
     const char *key;
     struct {
         const char **at;
@@ -31,7 +32,6 @@ typedef struct {
     const pc_value *value, *default_value;
     const char *from_attribute;
     const char *from_context; /* for the caller to turn into a `value`, where a request has one */
-    pc_conversion converted_type;
 } pc_action;
 
 typedef struct {

@@ -1,5 +1,6 @@
 """Requests of traces, metrics and logs for tests, put together field by field so that they can also be odd."""
 
+import io
 import json
 from typing import NamedTuple
 
@@ -10,10 +11,24 @@ def varint(number):
     return bytes([number & 127 | 128]) + varint(number >> 7) if number > 127 else bytes([number])
 
 
+def _read_varint(stream):
+    (byte,) = stream.read(1)
+    return byte if byte < 128 else byte & 127 | _read_varint(stream) << 7
+
+
 def field(number, *parts):
     """One with a length. The parts are bytes or text."""
     content = b"".join(part.encode() if isinstance(part, str) else part for part in parts)
     return varint(number << 3 | 2) + varint(len(content)) + content
+
+
+def contents(message, number):
+    """Of the fields with that number, in a message whose fields all have a length."""
+    stream, found = io.BytesIO(message), []
+    while stream.tell() < len(message):
+        tag, content = _read_varint(stream), stream.read(_read_varint(stream))
+        found += [content] * (tag >> 3 == number)
+    return found
 
 
 def attributes(values):

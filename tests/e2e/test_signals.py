@@ -96,13 +96,14 @@ def test_what_is_no_request_is_refused_and_an_empty_one_goes_no_further(relaying
 def test_debug_counts_and_then_shows_resources(profcol, encoding):
     daemon = profcol(config({"debug": None, "debug/more": {"verbosity": "normal"}}))
     resources = (SHOP, {"note": "two\nlines"})
-    for signal, group in zip(SIGNALS, ("Spans", "Metrics", "Logs"), strict=True):
+    for signal in SIGNALS:
+        title = signal.name.title()
         if encoding == "json":
             assert signal.send_json(daemon, signal.json(*resources)).ok
         else:
             assert signal.send(daemon, signal.request(*resources)).ok
-        daemon.wait_for_log(rf"\t{signal.name.title()}\t.*{signal.logged}")
-        daemon.wait_for_log(rf"\nResource{group} #0 service.name=shop\nResource{group} #1 note=two\\nlines")
+        daemon.wait_for_log(rf"\t{title}\t.*{signal.logged}")
+        daemon.wait_for_log(rf"\nResource{title} #0 service.name=shop\nResource{title} #1 note=two\\nlines")
     assert daemon.log.count("service.name=shop") == 3
 
 

@@ -240,6 +240,11 @@ static void a_concatenation_says_what_its_batches_said(void **state UNUSED) {
     for_each_seed(200, check_concatenation);
 }
 
+static pc_str leaf_name(const pc_batch *batch, uint32_t stack) {
+    const pc_location *leaf = &batch->locations.at[batch->location_indices.at[batch->stacks.at[stack].start]];
+    return batch->strings.at[batch->functions.at[batch->lines.at[leaf->lines.start].function].name];
+}
+
 static void equal_indices_in_two_requests_keep_their_own_meanings(void **state UNUSED) {
     pc_batch *joined =
         concatenated((pc_batch *[]){load_batch("cases/same-index-a.otlp"), load_batch("cases/same-index-b.otlp")}, 2);
@@ -247,11 +252,9 @@ static void equal_indices_in_two_requests_keep_their_own_meanings(void **state U
     require(joined->profiles.count == 2);
     for (uint32_t i = 0; i < 2; i++) {
         const pc_profile *profile = &joined->profiles.at[i];
-        const pc_location *leaf = &joined->locations.at[*pc_stack_locations(joined, profile->samples.at->stack).at];
-        assert_text(pc_pairs_text(pc_profile_resource(joined, profile)->attributes, pc_str_of(expected[i][0])),
-                    expected[i][1]);
-        assert_text(joined->strings.at[joined->functions.at[pc_location_lines(joined, leaf).at->function].name],
-                    expected[i][2]);
+        pc_pairs resource = pc_profile_resource(joined, profile)->attributes;
+        assert_text(pc_pairs_text(resource, pc_str_of(expected[i][0])), expected[i][1]);
+        assert_text(leaf_name(joined, profile->samples.at->stack), expected[i][2]);
     }
 }
 
