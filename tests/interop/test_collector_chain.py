@@ -14,9 +14,10 @@ from commands import command, inspect, succeed
 from daemon import wait_until
 from otlp import Profile, Sample
 
-WORKLOADS = [otlp.data(f"workloads/{name}.otlp") for name in ("heap", "service", "compiler", "host")]
+HEAP, SERVICE, COMPILER, HOST = (
+    otlp.data(f"workloads/{name}.otlp") for name in ("heap", "service", "compiler", "host")
+)
 TOUR = otlp.data("revisions/tour-1.10.otlp")  # every sample shape and attribute type
-REQUESTS = [TOUR, *WORKLOADS]
 HTTP_COMPRESSIONS = ["none", "gzip", "zlib", "deflate", "zstd", "snappy", "x-snappy-framed", "lz4"]
 
 
@@ -67,7 +68,7 @@ def last_collector(collector, backends):
 
 @pytest.fixture
 def chain(collector, profcol, last_collector):
-    """Starts the three, and returns a function from what enters to what leaves."""
+    """Starts the three, and returns a function from a request to the pieces that it leaves in."""
 
     def start(into, out_of, pki, processors):
         last = last_collector(out_of.transport, pki)
@@ -78,7 +79,7 @@ def chain(collector, profcol, last_collector):
         def carry(request):
             reply = first.send(request)
             assert reply.ok, reply.message
-            (arrived,) = last.backend.bodies
+            arrived = sorted(last.backend.bodies)
             last.backend.accepted.clear()
             return arrived
 
@@ -95,12 +96,21 @@ def stamped(request):
     return message.SerializeToString()
 
 
+def joint_meaning(pieces):
+    table = otlp.meaning(pieces[0])
+    for piece in pieces[1:]:
+        for key, (total, events) in otlp.meaning(piece).items():
+            total_so_far, events_so_far = table.get(key, (0, []))
+            table[key] = (total_so_far + total, sorted(events_so_far + events))
+    return table
+
+
 @cache
-def mean_the_same(a, b):
+def mean_the_same(request, *pieces):
     """Most routes end in the same bytes. Python's collector of cycles would triple the time for the largest."""
     gc.disable()
     try:
-        return otlp.meaning(a) == otlp.meaning(b)
+        return otlp.meaning(request) == joint_meaning(pieces)
     finally:
         gc.enable()
 
@@ -121,8 +131,9 @@ ROUTES += [  # profcol takes these two on gRPC, and sends them only on HTTP
 def test_every_workload_keeps_its_meaning(chain, pki, into, out_of, uses_tls, is_edited):
     stamp = {"resource": {"attributes": [{"action": "insert", "key": "via", "value": "profcol"}]}}
     carry = chain(into, out_of, pki if uses_tls else None, stamp if is_edited else {})
-    for request in REQUESTS:
-        assert mean_the_same(carry(request), stamped(request) if is_edited else request)
+    has_host = uses_tls == is_edited  # It takes most of the time, and still goes each route with and without either.
+    for request in [TOUR, HEAP, SERVICE, COMPILER, *([HOST] if has_host else [])]:
+        assert mean_the_same(stamped(request) if is_edited else request, *carry(request))
 
 
 # What profcol adds to tell revisions apart.
@@ -156,7 +167,7 @@ def test_the_marks_of_older_revisions_keep_the_collector_from_misreading_them(la
 
 LAYOUTS = pytest.mark.parametrize("compression", ["", "zstd"])
 FORMATS = pytest.mark.parametrize("format", ["json", "proto"])
-FILED = [TOUR, WORKLOADS[0], WORKLOADS[1]]
+FILED = [TOUR, HEAP, SERVICE]
 
 
 def write_file(start, path, *arguments, **settings):
