@@ -72,6 +72,8 @@ void pc_builder_reindex(pc_builder *builder, pc_row_finder *finder, uint32_t row
 /* Sorts the attributes, and keeps each once. Equal sets get the same span from one builder. */
 pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes);
 
+void pc_sort_indices(uint32_t *indices, uint32_t count);
+
 pc_span pc_builder_add_value(pc_builder *builder, int64_t value);
 
 /* These move all the text that a row borrows into `arena`. False when memory runs out. */

@@ -208,7 +208,7 @@ static int compare_indices(const void *a, const void *b) {
 }
 
 /* Nearly every set has a handful of members, where qsort's calls would cost more than all the rest of interning. */
-static void sort_indices(uint32_t *indices, uint32_t count) {
+void pc_sort_indices(uint32_t *indices, uint32_t count) {
     if (count > 16) {
         qsort(indices, count, sizeof *indices, compare_indices);
         return;
@@ -237,7 +237,7 @@ pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes) {
     sorted->count = 0;
     if (attributes.count == 0 || !pc_builder_check(builder, PC_TABLE_APPEND(sorted, attributes.at, attributes.count)))
         return (pc_span){0};
-    sort_indices(sorted->writable, sorted->count);
+    pc_sort_indices(sorted->writable, sorted->count);
     sorted->count = drop_repeats(sorted->writable, sorted->count);
 
     identity wanted = {.attributes = BYTES_OF(*sorted)};

@@ -1,7 +1,5 @@
 #include "pprofile/split.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
 #include "pprofile/compact.h"
 #include "pprofile/rows.h"
@@ -103,11 +101,6 @@ static void enlist_recording(pc_splitter *s, const pc_recording *recording) {
         PC_EACH (profile, blanks) enlist(s, *profile);
 }
 
-static int compare_indices(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
 static bool gather_members(pc_splitter *s) {
     const pc_rows *rows = &s->rows;
     for (uint32_t i = s->start.recording; i < rows->recordings.count; i++) {
@@ -119,7 +112,7 @@ static bool gather_members(pc_splitter *s) {
         share *given = enlist(s, cell.profile);
         if (!PC_TABLE_PUSH(&given->samples, s->source->profiles.at[cell.profile].samples.at[cell.sample])) return false;
     }
-    if (s->members.count > 1) qsort(s->members.writable, s->members.count, sizeof(uint32_t), compare_indices);
+    pc_sort_indices(s->members.writable, s->members.count);
     return true;
 }
 
