@@ -59,7 +59,7 @@ pkg_check_modules(BASE REQUIRED IMPORTED_TARGET libuv libisal zlib libzstd snapp
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libcrypt)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd libcurl)
+pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd gnutls libcurl)
 # Not by pkg-config, which wants the development files of everything that gRPC itself links.
 find_library(GRPC grpc REQUIRED)
 find_library(GPR gpr REQUIRED)

@@ -15,6 +15,7 @@ typedef enum {
     PC_NOMEM,      /* the memory budget is spent for now */
     PC_IO,         /* the system refused */
     PC_UNSUITABLE, /* the input is valid, but in an encoding that this cannot be done with */
+    PC_DENIED,     /* the sender has not shown the right credentials */
 } pc_status;
 
 typedef struct {

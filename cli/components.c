@@ -23,7 +23,8 @@
     X(pc_web_exporter)                                                                                                 \
     X(pc_forward_connector)                                                                                            \
     X(pc_basicauth_extension)                                                                                          \
-    X(pc_bearertokenauth_extension)
+    X(pc_bearertokenauth_extension)                                                                                    \
+    X(pc_health_check_extension)
 
 #define DECLARE(name) extern const pc_component name;
 #define ADDRESS(name) &(name),

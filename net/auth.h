@@ -15,6 +15,7 @@ typedef struct pc_auth_check {
 /* Embed one in the extension's state. A role that it is not configured for is NULL. */
 typedef struct pc_authenticator {
     const char *header;
+    const char *challenge; /* a WWW-Authenticate value that makes a browser ask for credentials, or NULL */
     void (*check)(struct pc_authenticator *self, pc_auth_check *check); /* for a server */
     /* For a client: the header's value, lent until the loop's next turn. NULL while there is none yet. */
     const char *(*credentials)(struct pc_authenticator *self);

@@ -158,6 +158,7 @@ static pc_status check_client(void *settings, const pc_check *check) {
 const pc_schema pc_tls_client_schema = {client_options, sizeof(pc_tls_client_config), check_client, "tls"};
 
 static const pc_option server_options[] = {
+    {PC_FIELD(pc_tls_server_config, enabled), .preset = "true"},
     {PC_FIELD(pc_tls_server_config, client_ca_file),
      .doc = "Mutual TLS: every client needs a certificate from one of these authorities."},
     {PC_FIELD(pc_tls_server_config, client_ca_file_reload), .preset = "false",
@@ -168,7 +169,6 @@ static const pc_option server_options[] = {
 
 static pc_status check_server(void *settings, const pc_check *check) {
     pc_tls_server_config *c = settings;
-    c->enabled = true;
     PC_TRY(check_shared(&c->shared, check));
     if (!c->shared.cert_file && !c->shared.cert_pem)
         return pc_check_fail(check, NULL, "a server needs a certificate and its key");

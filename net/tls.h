@@ -41,8 +41,7 @@ typedef struct {
 typedef struct {
     pc_tls_config shared;
     const char *client_ca_file;
-    bool client_ca_file_reload;
-    bool enabled; /* the section is there */
+    bool enabled, client_ca_file_reload;
 } pc_tls_server_config;
 
 extern const pc_schema pc_tls_client_schema, pc_tls_server_schema;

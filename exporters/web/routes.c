@@ -77,7 +77,7 @@ static void admit(void *site, pc_http_request *request) {
 
 static void refuse(void *site, pc_http_request *request, pc_status status, const pc_error *why) {
     (void)site;
-    pc_web_refuse(request, status == PC_NOMEM ? 503 : 400,
+    pc_web_refuse(request, pc_http_status_of(status),
                   status == PC_TOO_LARGE ? "a request here has no body" : why->text);
 }
 
@@ -87,5 +87,6 @@ static void serve(void *site, pc_http_request *request, pc_blob *body) {
 }
 
 pc_http_handler pc_web_routes(pc_web_site *site) {
-    return (pc_http_handler){.context = site, .admit = admit, .refuse = refuse, .serve = serve};
+    return (pc_http_handler){
+        .context = site, .admit = admit, .refuse = refuse, .serve = serve, .is_for_browsers = true};
 }

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/memory.h"
 #include "base/number.h"
 
 static bool is_empty(const pc_web_store *store) {
@@ -59,12 +60,60 @@ void pc_web_store_close(pc_web_store *store) {
     PC_TABLE_RELEASE(&store->slots);
 }
 
-pc_status pc_web_store_add(pc_web_store *store, pc_blob *entry, pc_error *err) {
-    while (store->used_bytes + cost_of(entry) > store->max_bytes) {
+typedef struct {
+    pc_cargo cargo;
+    pc_web_store store; /* without a timer */
+} legacy;
+
+static void move_entries(pc_web_store *from, pc_web_store *to) {
+    to->slots = from->slots;
+    to->oldest = from->oldest;
+    to->first_number = from->first_number;
+    to->used_bytes = from->used_bytes;
+    to->has_evicted = from->has_evicted;
+    to->last_evicted_arrival_ms = from->last_evicted_arrival_ms;
+    from->slots = (__typeof__(from->slots)){0};
+    from->oldest = 0;
+    from->used_bytes = 0;
+}
+
+static void destroy_legacy(pc_cargo *cargo) {
+    legacy *left = PC_CONTAINER_OF(cargo, legacy, cargo);
+    pc_web_store_close(&left->store);
+    pc_free(left);
+}
+
+pc_cargo *pc_web_store_bequeath(pc_web_store *store) {
+    legacy *left = is_empty(store) ? NULL : PC_NEW(legacy);
+    if (!left) return NULL;
+    *left = (legacy){{store->used_bytes, destroy_legacy}, {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    move_entries(store, &left->store);
+    return &left->cargo;
+}
+
+void pc_web_store_inherit(pc_web_store *store, pc_cargo **cargo) {
+    if (!*cargo) return;
+    move_entries(&PC_CONTAINER_OF(*cargo, legacy, cargo)->store, store);
+    destroy_legacy(*cargo);
+    *cargo = NULL;
+}
+
+static void make_room(pc_web_store *store, size_t bytes) {
+    while (store->used_bytes + bytes > store->max_bytes) {
         store->has_evicted = true;
         store->last_evicted_arrival_ms = store->slots.at[store->oldest].arrival_ms;
         remove_oldest(store);
     }
+}
+
+void pc_web_store_limit(pc_web_store *store, size_t max_bytes) {
+    store->max_bytes = max_bytes;
+    expire(store);
+    make_room(store, 0);
+}
+
+pc_status pc_web_store_add(pc_web_store *store, pc_blob *entry, pc_error *err) {
+    make_room(store, cost_of(entry));
     pthread_mutex_lock(&store->lock);
     bool is_added = PC_TABLE_PUSH(&store->slots, (pc_web_slot){entry, uv_now(store->loop)});
     pthread_mutex_unlock(&store->lock);

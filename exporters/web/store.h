@@ -8,6 +8,7 @@
 #include "base/buf.h"
 #include "base/loop.h"
 #include "base/table.h"
+#include "pipeline/envelope.h"
 
 /* What an entry costs beyond its bytes: its blob, the allocator's headers, and its share of the slots. */
 #define PC_WEB_ENTRY_OVERHEAD_BYTES 160
@@ -38,9 +39,17 @@ typedef struct {
     size_t used_bytes;   /* by the whole store */
 } pc_web_range;
 
-/* Close it whether or not this succeeds. Set `max_bytes` before the first entry. */
+/* Close it whether or not this succeeds. */
 pc_status pc_web_store_open(pc_web_store *store, uv_loop_t *loop, uint64_t retention_ms, pc_error *err);
 void pc_web_store_close(pc_web_store *store);
+
+/* Over a reload. The first empties the store, and gives NULL if there is nothing to pass on or no memory to. The second
+ * is for a store that has just been opened; it takes over `*cargo`, which may be NULL, and clears it. */
+pc_cargo *pc_web_store_bequeath(pc_web_store *store);
+void pc_web_store_inherit(pc_web_store *store, pc_cargo **cargo);
+
+/* Call it before the first entry is added. Inherited ones beyond it or the retention go. */
+void pc_web_store_limit(pc_web_store *store, size_t max_bytes);
 
 /* Retains the entry, which with its overhead is at most `max_bytes`. */
 pc_status pc_web_store_add(pc_web_store *store, pc_blob *entry, pc_error *err);

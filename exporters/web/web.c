@@ -28,7 +28,7 @@ typedef struct {
 
 static const pc_option options[] = {
     {PC_FIELD_AS(web_config, endpoint, &pc_listen_option), .preset = "localhost:4319",
-     .doc = "Whoever can reach it can read the profiles."},
+     .doc = "Without `auth` or mutual TLS, whoever can reach it can read the profiles."},
     {PC_FIELD(web_config, retention), .preset = "15m", .min = "1s",
      .doc = "How long a request stays after it arrives."},
     {PC_FIELD(web_config, max_mib), .preset = "64", .min = "1",
@@ -48,18 +48,27 @@ static pc_status start(pc_stage *stage, pc_error *err) {
     web->site.catalog = (pc_web_lane){.owner = stage->id, .store = &web->store, .write = pc_web_catalog_write};
     web->site.profiles = (pc_web_lane){.owner = stage->id, .store = &web->store, .write = pc_web_profiles_write};
     PC_TRY(pc_web_store_open(&web->store, stage->loop, pc_duration_ms(config->retention), err));
+    pc_web_store_inherit(&web->store, &stage->legacy);
     PC_TRY(pc_web_lane_open(&web->site.catalog, stage->loop, err));
     PC_TRY(pc_web_lane_open(&web->site.profiles, stage->loop, err));
-    return pc_http_server_start(stage->loop, config->endpoint, &config->server, pc_web_routes(&web->site), &web->server,
-                                err);
+    pc_http_handler handler = pc_web_routes(&web->site);
+    PC_TRY(pc_stage_authenticator(stage, config->server.auth.authenticator, &handler.authenticator, err));
+    return pc_http_server_start(stage->loop, config->endpoint, &config->server, handler, &web->server, err);
 }
 
 /* With the host as it was given, and the port as it was bound. */
-static void log_url(const pc_stage *stage, const char *endpoint, const char *bound) {
+static void log_url(const pc_stage *stage, const char *bound) {
+    const web_config *config = stage->config;
+    const char *endpoint = config->endpoint, *scheme = config->server.tls.enabled ? "https" : "http";
+    if (config->server.transport == PC_UNIX) {
+        pc_log(PC_LOG_INFO, stage->id, "The live page is on the socket %s", bound);
+        return;
+    }
     pc_str host = {endpoint, (size_t)(strrchr(endpoint, ':') - endpoint)};
     if (!host.size || pc_str_equal(host, PC_STR("0.0.0.0")) || pc_str_equal(host, PC_STR("[::]")))
         host = PC_STR("localhost");
-    pc_log(PC_LOG_INFO, stage->id, "The live page is at http://%.*s%s/", (int)host.size, host.at, strrchr(bound, ':'));
+    pc_log(PC_LOG_INFO, stage->id, "The live page is at %s://%.*s%s/", scheme, (int)host.size, host.at,
+           strrchr(bound, ':'));
 }
 
 /* The shares are known only now that the receivers have set their part of the budget aside. */
@@ -67,13 +76,13 @@ static void ready(pc_stage *stage) {
     const web_config *config = stage->config;
     web_state *web = stage->state;
     size_t intake_bytes = pc_memory_intake_limit(), wanted_bytes = config->max_mib * PC_MIB;
-    web->store.max_bytes = PC_MIN(wanted_bytes, intake_bytes / STORE_SHARE);
+    pc_web_store_limit(&web->store, PC_MIN(wanted_bytes, intake_bytes / STORE_SHARE));
     web->site.catalog.ration_bytes = intake_bytes / CATALOG_SHARE;
     web->site.profiles.ration_bytes = intake_bytes / PROFILES_SHARE;
     if (web->store.max_bytes < wanted_bytes)
         pc_log(PC_LOG_WARN, stage->id, "max_mib is held to %zu bytes, an eighth of the memory budget for requests",
                web->store.max_bytes);
-    log_url(stage, config->endpoint, pc_http_server_address(web->server));
+    log_url(stage, pc_http_server_address(web->server));
 }
 
 static bool drain(pc_stage *stage) {
@@ -82,6 +91,10 @@ static bool drain(pc_stage *stage) {
     bool profiles_are_done = pc_web_lane_drain(&web->site.profiles);
     bool server_is_done = !web->server || pc_http_server_drain(web->server);
     return catalog_is_done && profiles_are_done && server_is_done;
+}
+
+static pc_cargo *bequeath(pc_stage *stage) {
+    return pc_web_store_bequeath(&((web_state *)stage->state)->store);
 }
 
 /* The log skips messages when many come at once, so the total is stated at the end. */
@@ -134,6 +147,7 @@ const pc_component pc_web_exporter = {
     .start = start,
     .ready = ready,
     .drain = drain,
+    .bequeath = bequeath,
     .stop = stop,
     .prepare = prepare,
     .consume = consume,

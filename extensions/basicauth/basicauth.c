@@ -92,6 +92,7 @@ static void check_request(pc_authenticator *authenticator, pc_auth_check *check)
 
 static pc_status start_server(basic *self, const pc_stage *stage, const server_config *config, pc_error *err) {
     self->authenticator.check = check_request;
+    self->authenticator.challenge = "Basic realm=\"profcol\", charset=\"UTF-8\"";
     self->htpasswd = (pc_watched_file){stage, config->file, take_htpasswd, .may_be_empty = true};
     PC_TRY(config->file ? pc_watched_file_load(&self->htpasswd, err) : take_htpasswd(&self->htpasswd, PC_STR(""), err));
     PC_TRY(pc_doorman_start(&self->doorman, stage->loop, err));

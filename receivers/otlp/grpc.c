@@ -23,7 +23,8 @@ static void send_status(pc_grpc_call *call, const pc_refusal *refusal) {
 }
 
 static void refuse(void *receiver, pc_grpc_call *call, pc_status status, const pc_error *why) {
-    pc_refusal refusal = pc_otlp_refuse_early(receiver, status, why);
+    pc_refusal refusal = pc_otlp_refusal(&(pc_outcome){.status = status, .error = *why});
+    pc_otlp_note_refusal(receiver, PC_BY_GRPC, &refusal);
     send_status(call, &refusal);
 }
 
@@ -45,8 +46,8 @@ static void admit(void *context, pc_grpc_call *call) {
         pc_error_set(&why, "this receiver is in no %s pipeline", pc_signals[signal].name);
     else
         return;
-    pc_refusal refusal = pc_otlp_refuse_early(receiver, PC_INVALID, &why);
-    refusal.code = PC_CODE_UNIMPLEMENTED;
+    pc_refusal refusal = {.code = PC_CODE_UNIMPLEMENTED, .message = why};
+    pc_otlp_note_refusal(receiver, PC_BY_GRPC, &refusal);
     send_status(call, &refusal);
 }
 
@@ -66,20 +67,17 @@ static void serve(void *context, pc_grpc_call *call, pc_blob *message, pc_compre
                             .limits = receiver->grpc_limits,
                             .completion = {answer, call, has_given_up}};
     find_signal(pc_grpc_method(call), &envelope.signal);
-    pc_buf metadata = {0};
-    bool wants_metadata = receiver->config->protocols.grpc.include_metadata;
-    if (wants_metadata) {
-        pc_address peer = pc_grpc_peer(call);
-        pc_metadata_add(&metadata, PC_STR(PC_METADATA_PEER), pc_str_of(peer.text));
-        pc_grpc_each_header(call, pc_metadata_add, &metadata);
-    }
-    pc_otlp_forward(receiver, envelope, wants_metadata ? &metadata : NULL);
+    pc_buf metadata = pc_otlp_begin_metadata(pc_grpc_peer(call));
+    pc_grpc_each_attribute(call, pc_otlp_add_attribute, &metadata);
+    if (receiver->config->protocols.grpc.include_metadata) pc_grpc_each_header(call, pc_metadata_add, &metadata);
+    pc_otlp_forward(receiver, envelope, &metadata);
 }
 
 pc_status pc_otlp_start_grpc(pc_otlp_state *receiver, pc_error *err) {
     const pc_otlp_grpc_config *config = &receiver->config->protocols.grpc;
     receiver->grpc_limits = pc_otlp_limits(receiver, "max_recv_msg_size_mib", config->max_recv_msg_size_mib * PC_MIB);
-    pc_grpc_handler handler = {receiver, receiver->grpc_limits.max_bytes, admit, refuse, serve};
+    pc_grpc_handler handler = {receiver, receiver->grpc_limits.max_bytes, admit, refuse, serve, NULL};
+    PC_TRY(pc_stage_authenticator(receiver->stage, config->server.auth.authenticator, &handler.authenticator, err));
     PC_TRY(
         pc_grpc_server_start(receiver->stage->loop, config->endpoint, &config->server, handler, &receiver->grpc, err));
     pc_log(PC_LOG_INFO, receiver->stage->id, "Listening for gRPC on %s", pc_grpc_server_address(receiver->grpc));

@@ -81,7 +81,8 @@ static void send_refusal(pc_http_request *request, unsigned status, const pc_ref
 }
 
 static void refuse(void *receiver, pc_http_request *request, pc_status status, const pc_error *why) {
-    pc_refusal refusal = pc_otlp_refuse_early(receiver, status, why);
+    pc_refusal refusal = pc_otlp_refusal(&(pc_outcome){.status = status, .error = *why});
+    pc_otlp_note_refusal(receiver, PC_BY_HTTP, &refusal);
     send_refusal(request, pc_code_to_http(refusal.code, refusal.has_retry_delay), &refusal);
 }
 
@@ -117,8 +118,8 @@ static void admit(void *receiver, pc_http_request *request) {
     pc_error why;
     unsigned status = find_fault(receiver, request, &why);
     if (status == 0) return;
-    pc_refusal refusal = pc_otlp_refuse_early(receiver, PC_INVALID, &why);
-    if (status != 400) refusal.code = PC_CODE_UNIMPLEMENTED;
+    pc_refusal refusal = {.code = status == 400 ? PC_CODE_INVALID_ARGUMENT : PC_CODE_UNIMPLEMENTED, .message = why};
+    pc_otlp_note_refusal(receiver, PC_BY_HTTP, &refusal);
     send_refusal(request, status, &refusal);
 }
 
@@ -156,20 +157,18 @@ static void serve(void *context, pc_http_request *request, pc_blob *body) {
                             .limits = receiver->http_limits,
                             .completion = {answer, request, has_given_up}};
     find_signal(&receiver->config->protocols.http, pc_http_path(request), &envelope.signal);
-    pc_buf metadata = {0};
-    bool wants_metadata = receiver->config->protocols.http.include_metadata;
-    if (wants_metadata) {
-        pc_address peer = pc_http_peer(request);
-        pc_metadata_add(&metadata, PC_STR(PC_METADATA_PEER), pc_str_of(peer.text));
-        pc_http_each_header(request, pc_metadata_add, &metadata);
-    }
-    pc_otlp_forward(receiver, envelope, wants_metadata ? &metadata : NULL);
+    pc_buf metadata = pc_otlp_begin_metadata(pc_http_peer(request));
+    pc_http_each_attribute(request, pc_otlp_add_attribute, &metadata);
+    if (receiver->config->protocols.http.include_metadata) pc_http_each_header(request, pc_metadata_add, &metadata);
+    pc_otlp_forward(receiver, envelope, &metadata);
 }
 
 pc_status pc_otlp_start_http(pc_otlp_state *receiver, pc_error *err) {
     const pc_otlp_http_config *config = &receiver->config->protocols.http;
     receiver->http_limits = pc_otlp_limits(receiver, "max_request_body_size", PC_MAX(config->max_request_body_size, 0));
-    pc_http_handler handler = {receiver, receiver->http_limits.max_bytes, admit, refuse, serve};
+    pc_http_handler handler = {receiver, receiver->http_limits.max_bytes, admit, refuse,
+                               serve,    .is_for_browsers = false};
+    PC_TRY(pc_stage_authenticator(receiver->stage, config->server.auth.authenticator, &handler.authenticator, err));
     PC_TRY(
         pc_http_server_start(receiver->stage->loop, config->endpoint, &config->server, handler, &receiver->http, err));
     pc_log(PC_LOG_INFO, receiver->stage->id, "Listening for HTTP on %s", pc_http_server_address(receiver->http));

@@ -1,5 +1,8 @@
 #include "receivers/otlp/otlp.h"
 
+#include <stdio.h>
+
+#include "pipeline/metadata.h"
 #include "pipeline/profile_options.h"
 
 enum { USUAL_RETRY_DELAY_MS = 1000 };
@@ -34,6 +37,7 @@ pc_limits pc_otlp_limits(const pc_otlp_state *receiver, const char *key, uint64_
 static pc_code code_of(const pc_outcome *outcome) {
     if (outcome->backend_code) return outcome->backend_code;
     if (pc_outcome_is_retryable(outcome)) return PC_CODE_UNAVAILABLE;
+    if (outcome->status == PC_DENIED) return PC_CODE_UNAUTHENTICATED;
     if (outcome->status == PC_TOO_LARGE) return PC_CODE_RESOURCE_EXHAUSTED;
     return outcome->status == PC_INVALID || outcome->status == PC_UNSUITABLE ? PC_CODE_INVALID_ARGUMENT
                                                                              : PC_CODE_INTERNAL;
@@ -46,15 +50,28 @@ pc_refusal pc_otlp_refusal(const pc_outcome *outcome) {
                         .retry_delay_ms = outcome->retry_after_ms ? outcome->retry_after_ms : USUAL_RETRY_DELAY_MS};
 }
 
-pc_refusal pc_otlp_refuse_early(pc_otlp_state *receiver, pc_status status, const pc_error *why) {
-    pc_log_limited(&receiver->refusal_log, PC_LOG_WARN, receiver->stage->id, "Refused a request: %s", why->text);
-    return pc_otlp_refusal(&(pc_outcome){.status = status, .error = *why});
+void pc_otlp_note_refusal(pc_otlp_state *receiver, pc_transport transport, const pc_refusal *refusal) {
+    const pc_stage *stage = receiver->stage;
+    pc_log_limited(&receiver->refusal_log, PC_LOG_WARN, stage->id, "Refused a request: %s", refusal->message.text);
+    pc_books_note_refusal(stage->books, transport, refusal->code);
+}
+
+pc_buf pc_otlp_begin_metadata(pc_address peer) {
+    pc_buf entries = {0};
+    if (*peer.text) pc_metadata_add(&entries, PC_STR(PC_METADATA_PEER), pc_str_of(peer.text));
+    return entries;
+}
+
+void pc_otlp_add_attribute(void *entries, pc_str name, pc_str value) {
+    char prefixed[sizeof PC_METADATA_AUTH + 128];
+    snprintf(prefixed, sizeof prefixed, PC_METADATA_AUTH "%.*s", PC_STR_ARG(name));
+    pc_metadata_add(entries, pc_str_of(prefixed), value);
 }
 
 void pc_otlp_forward(pc_otlp_state *receiver, pc_envelope envelope, pc_buf *metadata) {
     envelope.payload.dialect.revision = receiver->config->revision;
-    envelope.metadata = metadata ? pc_blob_take(metadata) : NULL;
-    if (envelope.metadata || !metadata) {
+    envelope.metadata = pc_blob_take(metadata);
+    if (envelope.metadata) {
         pc_outlet_send(receiver->stage->outlet, envelope);
         return;
     }

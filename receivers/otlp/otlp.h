@@ -55,8 +55,12 @@ pc_limits pc_otlp_limits(const pc_otlp_state *receiver, const char *key, uint64_
 /* What to tell a sender of a failure. It has a retry delay if, and only if, the sender should try again. */
 pc_refusal pc_otlp_refusal(const pc_outcome *outcome);
 
-/* The same for a request that never reached the pipelines, which is logged here. */
-pc_refusal pc_otlp_refuse_early(pc_otlp_state *receiver, pc_status status, const pc_error *why);
+/* Logs and counts a request that never reaches the pipelines. */
+void pc_otlp_note_refusal(pc_otlp_state *receiver, pc_transport transport, const pc_refusal *refusal);
 
-/* Takes over the envelope, and `metadata` unless that is NULL. */
+/* A request's metadata starts with its peer. `entries` is what the first returns; the second is a pc_header_fn. */
+pc_buf pc_otlp_begin_metadata(pc_address peer);
+void pc_otlp_add_attribute(void *entries, pc_str name, pc_str value);
+
+/* Takes over the envelope and `metadata`. */
 void pc_otlp_forward(pc_otlp_state *receiver, pc_envelope envelope, pc_buf *metadata);

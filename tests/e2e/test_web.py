@@ -425,8 +425,8 @@ def test_a_stop_answers_the_queries_in_flight(web):
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [
-        ("tls.cert_file=a.pem", "not supported"),
-        ("auth.authenticator=basicauth", "not supported"),
+        ("tls.cert_file=a.pem", "give both or neither"),
+        ("auth.request_params=[token]", '"authenticator" is required'),
         ("retention=0s", "must be at least 1s"),
         ("max_mib=0", "must be at least 1"),
     ],
