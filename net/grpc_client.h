@@ -53,4 +53,4 @@ pc_status pc_grpc_client_start(uv_loop_t *loop, const pc_grpc_client_config *con
                                pc_grpc_client **out, pc_error *err);
 void pc_grpc_send(pc_grpc_client *client, const pc_grpc_request *request);
 void pc_grpc_client_cancel(pc_grpc_client *client); /* every call under way fails soon after */
-void pc_grpc_client_close(pc_grpc_client **client); /* with none under way; clears *client, which may be NULL */
+void pc_grpc_client_close(pc_grpc_client **closing); /* with none under way; clears *closing, which may be NULL */
