@@ -68,31 +68,6 @@ static const pc_option bearer_options[] = {
     {0},
 };
 
-static pc_status check_config(void *config, const pc_check *check) {
-    bearer_config *c = config;
-    if (!pc_is_header_name(pc_str_of(c->header))) return pc_check_fail(check, "header", "is not a valid header name");
-    if (!pc_is_header_value(pc_str_of(c->scheme))) return pc_check_fail(check, "scheme", "holds a control character");
-    if (!c->token && !c->tokens.count && !c->filename)
-        return pc_check_fail(check, NULL, "needs a token, tokens or a filename");
-    if (c->token && c->tokens.count) return pc_check_fail(check, "tokens", "give either token or tokens, not both");
-    if (c->retry_on_failure.enabled && !c->filename)
-        return pc_check_fail(check, "retry_on_failure", "needs a filename");
-    if (c->wait_for_token_file && !c->retry_on_failure.enabled)
-        return pc_check_fail(check, "wait_for_token_file", "needs retry_on_failure.enabled");
-
-    const pc_node *token = pc_check_node(check, "token");
-    pc_str text = pc_str_trim(pc_str_of(c->token));
-    if (c->filename && c->tokens.count) {
-        pc_warn(check->reading, pc_check_node(check, "filename"), "has no effect beside tokens");
-        c->filename = NULL;
-    } else if (c->filename && c->token) {
-        pc_warn(check->reading, token, "has no effect beside filename");
-    } else if (text.size && memchr(text.at, ' ', text.size)) {
-        pc_warn(check->reading, token, "only its first word counts; an entry of tokens may hold spaces");
-    }
-    return PC_OK;
-}
-
 static void free_keyring(keyring *keys) {
     pc_buf_free(&keys->first);
     PC_TABLE_RELEASE(&keys->all);
@@ -123,6 +98,44 @@ static pc_str token_of(pc_str line) {
 static pc_status add_lines(keyring *keys, const char *scheme, pc_str lines, pc_error *err) {
     while (lines.size) PC_TRY(add_token(keys, scheme, token_of(pc_str_cut(&lines, '\n')), err));
     return PC_OK;
+}
+
+static pc_status vet_file(pc_watched_file *file, pc_str content, pc_error *err) {
+    (void)file;
+    keyring keys = {0};
+    pc_status status = add_lines(&keys, "", content, err);
+    free_keyring(&keys);
+    return status;
+}
+
+/* Which of several sources counts is as in the Collector. */
+static void choose_source(bearer_config *c, const pc_check *check) {
+    const pc_node *token = pc_check_node(check, "token");
+    pc_str text = pc_str_trim(pc_str_of(c->token));
+    if (c->filename && c->tokens.count) {
+        pc_warn(check->reading, pc_check_node(check, "filename"), "has no effect beside tokens");
+        c->filename = NULL;
+    } else if (c->filename && c->token) {
+        pc_warn(check->reading, token, "has no effect beside filename");
+    } else if (text.size && memchr(text.at, ' ', text.size)) {
+        pc_warn(check->reading, token, "only its first word counts; an entry of tokens may hold spaces");
+    }
+}
+
+static pc_status check_config(void *config, const pc_check *check) {
+    bearer_config *c = config;
+    if (!pc_is_header_name(pc_str_of(c->header))) return pc_check_fail(check, "header", "is not a valid header name");
+    if (!pc_is_header_value(pc_str_of(c->scheme))) return pc_check_fail(check, "scheme", "holds a control character");
+    if (!c->token && !c->tokens.count && !c->filename)
+        return pc_check_fail(check, NULL, "needs a token, tokens or a filename");
+    if (c->token && c->tokens.count) return pc_check_fail(check, "tokens", "give either token or tokens, not both");
+    if (c->retry_on_failure.enabled && !c->filename)
+        return pc_check_fail(check, "retry_on_failure", "needs a filename");
+    if (c->wait_for_token_file && !c->retry_on_failure.enabled)
+        return pc_check_fail(check, "wait_for_token_file", "needs retry_on_failure.enabled");
+    choose_source(c, check);
+    if (c->retry_on_failure.enabled && !c->wait_for_token_file) return PC_OK;
+    return pc_watched_file_rehearse((pc_watched_file){.path = c->filename, .take = vet_file}, check, "filename");
 }
 
 static pc_status take_file(pc_watched_file *file, pc_str content, pc_error *err) {

@@ -52,5 +52,5 @@ typedef struct {
 pc_status pc_grpc_client_start(uv_loop_t *loop, const pc_grpc_client_config *config, pc_authenticator *authenticator,
                                pc_grpc_client **out, pc_error *err);
 void pc_grpc_send(pc_grpc_client *client, const pc_grpc_request *request);
-void pc_grpc_client_cancel(pc_grpc_client *client); /* every call under way fails soon after */
+void pc_grpc_client_cancel(pc_grpc_client *client);  /* every call under way fails soon after */
 void pc_grpc_client_close(pc_grpc_client **closing); /* with none under way; clears *closing, which may be NULL */

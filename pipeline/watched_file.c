@@ -23,7 +23,7 @@ static pc_status read_fresh(pc_watched_file *file, pc_error *err) {
 }
 
 static pc_status take_fresh(pc_watched_file *file, pc_error *err) {
-    PC_TRY_AT(file->take(file, pc_buf_str(&file->fresh), err), err, "%s", file->path);
+    if (file->take) PC_TRY_AT(file->take(file, pc_buf_str(&file->fresh), err), err, "%s", file->path);
     swap(&file->taken, &file->fresh);
     file->has_been_taken = true;
     return PC_OK;
@@ -33,6 +33,14 @@ pc_status pc_watched_file_load(pc_watched_file *file, pc_error *err) {
     if (!file->path) return PC_OK;
     PC_TRY(read_fresh(file, err));
     return take_fresh(file, err);
+}
+
+pc_status pc_watched_file_rehearse(pc_watched_file file, const pc_check *check, const char *key) {
+    if (!check->reading->checks_files) return PC_OK;
+    pc_error err;
+    pc_status status = pc_watched_file_load(&file, &err);
+    pc_watched_file_close(&file);
+    return status == PC_OK ? PC_OK : pc_check_fail(check, key, "%s", err.text);
 }
 
 /* A pipe can be read once. To open it again would hold up the disk thread for good. */

@@ -28,14 +28,25 @@ typedef struct {
 static pc_status check_server(void *config, const pc_check *check) {
     server_config *c = config;
     c->is_given = true;
-    return c->file || c->entries ? PC_OK : pc_check_fail(check, NULL, "needs a file or inline entries");
+    if (!c->file && !c->entries) return pc_check_fail(check, NULL, "needs a file or inline entries");
+    return pc_watched_file_rehearse((pc_watched_file){.path = c->file, .may_be_empty = true}, check, "file");
+}
+
+static pc_status vet_username(pc_watched_file *file, pc_str name, pc_error *err) {
+    (void)file;
+    bool has_colon = name.size && memchr(name.at, ':', name.size);
+    return has_colon ? pc_fail(err, PC_INVALID, "a username must not hold a colon") : PC_OK;
 }
 
 static pc_status check_client(void *config, const pc_check *check) {
     client_config *c = config;
     c->is_given = true;
-    if (c->username_file || !c->username || !strchr(c->username, ':')) return PC_OK;
-    return pc_check_fail(check, "username", "must not hold a colon");
+    pc_error err;
+    if (!c->username_file && vet_username(NULL, pc_str_of(c->username), &err) != PC_OK)
+        return pc_check_fail(check, "username", "%s", err.text);
+    PC_TRY(pc_watched_file_rehearse((pc_watched_file){.path = c->username_file, .take = vet_username}, check,
+                                    "username_file"));
+    return pc_watched_file_rehearse((pc_watched_file){.path = c->password_file}, check, "password_file");
 }
 
 static pc_status check_config(void *config, const pc_check *check) {
@@ -109,8 +120,7 @@ static pc_status take_login(pc_watched_file *changed, pc_str content, pc_error *
     const client_config *config = &((const basic_config *)changed->stage->config)->client_auth;
     pc_str username = text_of(&self->username, config->username), password = text_of(&self->password, config->password);
     if (changed->path) *(changed == &self->username ? &username : &password) = pc_str_trim(content);
-    if (username.size && memchr(username.at, ':', username.size))
-        return pc_fail(err, PC_INVALID, "a username must not hold a colon");
+    PC_TRY(vet_username(changed, username, err));
 
     pc_buf pair = {0}, value = {0};
     pc_buf_add(&pair, username);

@@ -57,7 +57,12 @@ def client(profcol, secure, pki, transport):
         ("bearertokenauth", {"token": "hunter2\n"}, "authorization", "Bearer hunter2"),
         ("bearertokenauth", {"tokens": ["hunter2", "second"], "scheme": "Key"}, "authorization", "Key hunter2"),
         ("bearertokenauth", {"token": "hunter2", "scheme": "", "header": "X-Api-Key"}, "x-api-key", "hunter2"),
-        ("basicauth", {"client_auth": {"username": "zoë", "password": "hun:ter"}}, "authorization", basic("zoë:hun:ter")),
+        (
+            "basicauth",
+            {"client_auth": {"username": "zoë", "password": "hun:ter"}},
+            "authorization",
+            basic("zoë:hun:ter"),
+        ),
     ],
 )
 def test_credentials_are_sent_in_place_of_a_header_of_that_name(client, extension, settings, name, value):
@@ -143,6 +148,29 @@ def test_no_secret_follows_a_redirect_to_another_server_or_back(profcol, backend
         assert daemon.send(SMALL).ok
     assert (len(other.attempts), len(home.accepted)) == (2, 4)
     assert not any(secrets & each.headers.keys() for each in other.attempts + home.accepted[1:])
+
+
+@pytest.mark.parametrize(
+    ("extension", "settings", "good", "bad", "value"),
+    [
+        ("bearertokenauth", {"filename": "secret"}, "ann", "a\0", "Bearer ann"),
+        ("basicauth", {"client_auth": {"username_file": "secret"}}, "ann", "a:", basic("ann:")),
+        ("basicauth", {"client_auth": {"password_file": "secret"}}, "ann", "", basic(":ann")),
+    ],
+)
+def test_a_reload_while_a_file_is_bad_changes_nothing(
+    reloadable, backends, tmp_path, extension, settings, good, bad, value
+):
+    backend, secret = backends("http"), tmp_path / "secret"
+    secret.write_text(good)
+    exporters = {"otlp_http": backend.settings | ONE_ATTEMPT | {"auth": {"authenticator": extension}}}
+    daemon = reloadable(exporters, extensions={extension: settings})
+    assert daemon.hang_up() == "Reloaded the configuration"
+    secret.write_text(bad)
+    assert "Reload failed" in daemon.hang_up()
+    secret.unlink()
+    assert "cannot open secret" in daemon.hang_up()
+    assert daemon.send(SMALL).ok and backend.accepted[0].headers["authorization"] == value
 
 
 WAITING = {"filename": "missing", "retry_on_failure": {"enabled": True, "interval": "1ms", "max_retries": 2}}

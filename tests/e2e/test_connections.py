@@ -218,7 +218,9 @@ def test_a_redirect_keeps_the_overridden_server_name(relay, secure, pki):
 def set_cookies(*pairs):
     """The mock takes headers by name, so each gets another spelling of it."""
     spellings = ("".join(c.upper() if n >> i & 1 else c for i, c in enumerate("setcookie")) for n in range(len(pairs)))
-    return Answer(200, headers=tuple((f"{name[:3]}-{name[3:]}", pair) for name, pair in zip(spellings, pairs)))
+    return Answer(
+        200, headers=tuple((f"{name[:3]}-{name[3:]}", pair) for name, pair in zip(spellings, pairs, strict=True))
+    )
 
 
 @pytest.mark.parametrize(

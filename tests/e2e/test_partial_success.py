@@ -57,7 +57,11 @@ def test_in_protobuf(report_of, backends, transport, signal, count, message, exp
     [
         ("traces", {"rejectedSpans": "2", "errorMessage": "too old"}, "the backend rejected 2 spans: too old"),
         ("metrics", {"rejectedDataPoints": 5}, "the backend rejected 5 data points"),
-        ("logs", {"rejected_log_records": "1", "errorMessage": "no", "new": 1}, "the backend rejected 1 log record: no"),
+        (
+            "logs",
+            {"rejected_log_records": "1", "errorMessage": "no", "new": 1},
+            "the backend rejected 1 log record: no",
+        ),
     ],
 )
 def test_in_json(report_of, backends, signal, partial, expected):

@@ -1,7 +1,7 @@
 """When the exporters go through a proxy. tests/unit/test_proxy.c has the rules of NO_PROXY.
 
-Names under `.test` reach only our proxy or name server. Names under `.localhost` are loopback to libcurl, which looks them up nowhere,
-but other machines by the rules for proxies."""
+Names under `.test` reach only our proxy or name server. Names under `.localhost` are loopback to libcurl,
+which looks them up nowhere, but other machines by the rules for proxies."""
 
 import base64
 import json
@@ -29,7 +29,9 @@ def is_proxied(relay, backends):
     def send(transport, host, prefix="http://", **variables):
         backend = backends(transport)
         proxy = backends("tap", target_port=backend.port)
-        env = {name: each.format(proxy=f"127.0.0.1:{proxy.port}", port=backend.port) for name, each in variables.items()}
+        env = {
+            name: each.format(proxy=f"127.0.0.1:{proxy.port}", port=backend.port) for name, each in variables.items()
+        }
         reply = relay(backend, ONE_ATTEMPT | {"endpoint": f"{prefix}{host}:{backend.port}"}, env=env).send(SMALL)
         assert reply.ok and backend.bodies == [SMALL], reply.message
         return bool(proxy.sent)

@@ -114,7 +114,9 @@ def test_a_server_that_does_not_answer(backends, transport):
     assert {"http": "timed out", "grpc": "DEADLINE_EXCEEDED"}[transport] in complaint
 
 
-@pytest.mark.parametrize(("rejected", "exit_code", "words"), [(0, 0, "took all, and warns"), (1, 1, "rejected 1 profile")])
+@pytest.mark.parametrize(
+    ("rejected", "exit_code", "words"), [(0, 0, "took all, and warns"), (1, 1, "rejected 1 profile")]
+)
 def test_a_partial_success_is_reported_and_fails_if_data_was_lost(backends, transport, rejected, exit_code, words):
     backend = backends(transport)
     partial = pb.PartialSuccess(rejected_profiles=rejected, error_message=b"too old")

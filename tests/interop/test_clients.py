@@ -6,11 +6,15 @@ import pytest
 
 import otlp
 from certificates import identity
-from daemon import ONE_ATTEMPT, RECEIVER
+from daemon import ONE_ATTEMPT, RECEIVER, wait_until
 from test_authenticators import HASHES, PASSWORD
+from test_connections import connections_to, send_at_once
 
 SMALL = otlp.build({"main;work": 7})
-SERVER_ROLE = {"bearertokenauth": {"tokens": ["other", "right"]}, "basicauth": {"htpasswd": {"inline": f"ann:{HASHES['apr1']}"}}}
+SERVER_ROLE = {
+    "bearertokenauth": {"tokens": ["other", "right"]},
+    "basicauth": {"htpasswd": {"inline": f"ann:{HASHES['apr1']}"}},
+}
 
 
 def config_of(receivers, exporter, settings, extensions=None):
@@ -52,3 +56,19 @@ def test_both_prefer_the_same_proxy_variables(collector, profcol, backends, tran
         env |= dict.fromkeys(["NO_PROXY", "no_proxy"], "end.test,.backend.test,backend.test:1")
         assert start(config_of(RECEIVER, backend.exporter, settings), env=env).send(SMALL).ok
         assert b"backend.test:4317" in upper.sent and not lower.sent
+
+
+def test_http2_carries_requests_side_by_side_and_comes_back_after_a_pause(collector, profcol, backends, pki):
+    backend = backends("http")
+    receivers = json.dumps(
+        {"otlp": {"protocols": {"http": {"endpoint": "127.0.0.1:0", "tls": identity(pki, "server")}}}}
+    )
+    server = collector(config_of(receivers, "otlp_http", backend.settings | ONE_ATTEMPT))
+    address = server.address("http")
+    port = int(address.rpartition(":")[2])
+    settings = {"endpoint": f"https://{address}", "tls": {"ca_file": str(pki / "ca.crt")}, "max_conns_per_host": 1}
+    settings |= ONE_ATTEMPT | {"keepalive": {"idle_conn_timeout": "100ms"}}
+    client = profcol(config_of(RECEIVER, "otlp_http", settings))
+    for _ in range(2):
+        send_at_once(client, backend, 4)
+        wait_until(lambda: not connections_to(port), "the connection to be closed")
