@@ -114,11 +114,6 @@ def test_grpc_keepalive_gives_up_a_silent_connection(pipeline):
         assert "is raised to 10s" in daemon.log and daemon.send(SMALL).ok
         with server.accept()[0] as connection:
             connection.sendall(empty_settings + acknowledgement)
-            received = b""
-            while (ping := received.find(b"\0\0\x08\6\0\0\0\0\0")) < 0 or len(received) < ping + 17:
-                received += connection.recv(65536)
-            # The first ping measures the link, and while it is open no other is sent.
-            connection.sendall(b"\0\0\x08\6\1\0\0\0\0" + received[ping + 9 : ping + 17])
             daemon.wait_for_log("UNAVAILABLE: keepalive watchdog timeout")
 
 
