@@ -43,8 +43,8 @@ static pc_status check_options(void *settings, const pc_check *check) {
 const pc_schema pc_cors_schema = {options, sizeof(pc_cors_config), check_options, "cors"};
 
 static bool lists(pc_texts list, pc_str wanted) {
-    PC_EACH (text, list)
-        if (pc_str_equal_any_case(pc_str_of(*text), wanted)) return true;
+    for (size_t i = 0; i < list.count; i++)
+        if (pc_str_equal_any_case(pc_str_of(list.at[i]), wanted)) return true;
     return false;
 }
 

@@ -1,5 +1,6 @@
 /* net/http_connection.h: what the files of the HTTP server share. http_server.c runs the daemon and its connections,
- * http_exchange.c takes a request from its headers to its reply, and http_request.c answers questions about one. */
+ * http_handshakes.c looks after those that are setting up TLS, http_exchange.c takes a request from its headers to its
+ * reply, and http_request.c answers questions about one. */
 #pragma once
 
 #include <microhttpd.h>
@@ -14,7 +15,8 @@ struct pc_http_request {
     struct MHD_Connection *connection;
     pc_timer *deadline;
     pc_http_tls_session tls;
-    bool suspended, is_shaking_hands;
+    bool suspended;
+    bool is_shaking_hands; /* it is in `shaking_hands`, to be looked at after the daemon's run */
     struct exchange {
         enum { PC_HTTP_IDLE, PC_HTTP_AWAITING_VERDICT, PC_HTTP_RECEIVING } phase;
         bool answered;

@@ -49,8 +49,8 @@ static int listen_at(const struct sockaddr *address, socklen_t size, pc_network 
 
 static int listen_at_first(const struct addrinfo *addresses, int preferred_family, pc_network network) {
     const struct addrinfo *chosen = addresses;
-    while (chosen && chosen->ai_family != preferred_family) chosen = chosen->ai_next;
-    if (!chosen) chosen = addresses;
+    while (chosen->ai_family != preferred_family && chosen->ai_next) chosen = chosen->ai_next;
+    if (chosen->ai_family != preferred_family) chosen = addresses;
     return listen_at(chosen->ai_addr, chosen->ai_addrlen, network);
 }
 

@@ -38,29 +38,32 @@ static const pc_tls_curve curves[] = {
     {"P521", "P-521", "GROUP-SECP521R1"}, {"X25519MLKEM768", NULL, NULL}, /* newer than either library */
 };
 
-/* Copies the row that `node` names from a table whose rows start with their name. */
-static pc_status read_row(pc_reading *reading, pc_node *node, const char *what, const void *table, size_t count,
-                          size_t row_bytes, void *field) {
+static pc_status find_name(pc_reading *reading, const pc_node *node, const char *what, const pc_names *valid,
+                           size_t *index) {
     if (node->type != PC_NODE_STRING) return pc_reject_type(reading, node, "a name");
-    pc_names valid = {0};
-    for (const char *row = table; valid.count < count; row += row_bytes) {
-        const char *name = *(const char *const *)(const void *)row;
-        pc_names_add(&valid, name);
-        if (strcmp(name, node->text) != 0) continue;
-        memcpy(field, row, row_bytes);
-        return PC_OK;
-    }
-    return pc_reject_name(reading, node, what, pc_str_of(node->text), &valid);
+    for (*index = 0; *index < valid->count; ++*index)
+        if (strcmp(valid->at[*index], node->text) == 0) return PC_OK;
+    return pc_reject_name(reading, node, what, pc_str_of(node->text), valid);
 }
 
 static pc_status read_suite(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
     (void)option;
-    return read_row(reading, node, "cipher suite", suites, PC_COUNT(suites), sizeof *suites, field);
+    pc_names valid = {0};
+    for (size_t i = 0; i < PC_COUNT(suites); i++) pc_names_add(&valid, suites[i].name);
+    size_t index = 0;
+    PC_TRY(find_name(reading, node, "cipher suite", &valid, &index));
+    *(pc_tls_suite *)field = suites[index];
+    return PC_OK;
 }
 
 static pc_status read_curve(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
     (void)option;
-    return read_row(reading, node, "curve", curves, PC_COUNT(curves), sizeof *curves, field);
+    pc_names valid = {0};
+    for (size_t i = 0; i < PC_COUNT(curves); i++) pc_names_add(&valid, curves[i].name);
+    size_t index = 0;
+    PC_TRY(find_name(reading, node, "curve", &valid, &index));
+    *(pc_tls_curve *)field = curves[index];
+    return PC_OK;
 }
 
 static const pc_option_type suite_option = {"IANA name", read_suite}, curve_option = {"name", read_curve};
@@ -183,7 +186,7 @@ const pc_schema pc_tls_server_schema = {server_options, sizeof(pc_tls_server_con
 static const char *key_beyond_grpc(const pc_tls_config *c) {
     if (c->cipher_suites.count) return "cipher_suites";
     if (c->oldest != PC_TLS_1_2)
-        return c->min_version && strcmp(c->min_version, "1.2") ? "min_version" : "cipher_suites";
+        return c->min_version && strcmp(c->min_version, "1.2") != 0 ? "min_version" : "cipher_suites";
     if (c->newest != PC_TLS_1_3) return "max_version";
     PC_EACH (curve, c->curve_preferences)
         if (strcmp(curve->name, "P256") != 0) return "curve_preferences";

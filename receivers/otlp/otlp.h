@@ -58,7 +58,7 @@ pc_refusal pc_otlp_refusal(const pc_outcome *outcome);
 /* Logs and counts a request that never reaches the pipelines. */
 void pc_otlp_note_refusal(pc_otlp_state *receiver, pc_transport transport, const pc_refusal *refusal);
 
-/* A request's metadata starts with its peer. `entries` is what the first returns; the second is a pc_header_fn. */
+/* A request's metadata: its peer, and then the authenticator's attributes. The second is a pc_header_fn. */
 pc_buf pc_otlp_begin_metadata(pc_address peer);
 void pc_otlp_add_attribute(void *entries, pc_str name, pc_str value);
 

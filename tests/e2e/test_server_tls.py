@@ -2,6 +2,7 @@
 
 import json
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from select import select
 
@@ -238,6 +239,21 @@ def test_curves(serve, more_pki, kind, listed, spoken):
     for version in "TLSv1_2", "TLSv1_3":
         curves = ["prime256v1", "secp384r1", "secp521r1"]
         assert [each for each in curves if shake_hands(server, more_pki, version, curve=each)] == spoken
+
+
+def test_many_handshakes_at_once_beyond_the_connection_limit(serve, pki):
+    server, client = serve("http", mutual(pki), max_connections=4), Tls(pki, identity="client")
+    clients = [client, Tls(pki, identity="stranger"), None] * 40
+    with ThreadPoolExecutor(24) as pool:
+        replies = list(pool.map(lambda tls: export("http", server.address, SMALL, tls), clients))
+    assert [reply.ok for reply in replies] == [tls is client for tls in clients]
+    assert len(server.backend.bodies) == 40
+
+
+def test_a_large_download(serve, pki):
+    server, name = serve("web", identity(pki, "server")), "x" * 8_000_000
+    assert server.daemon.send(otlp.build({name: 1})).ok
+    assert ask(server.address, "/profile?format=collapsed", tls=Tls(pki)).message == f"{name} 1\n"
 
 
 def is_asleep(daemon):
