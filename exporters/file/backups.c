@@ -120,3 +120,18 @@ pc_status pc_backup_leftover(pc_targets *targets, const pc_target *target, pc_er
         time_ms = to_ms(status.st_mtim);
     return set_aside(targets, target, &time_ms, err);
 }
+
+/* Closing has even a stream looked up by its name. */
+static pc_status hold_anew(pc_targets *targets, pc_target *target, pc_error *err) {
+    pc_target_close(targets, target);
+    return pc_target_hold(targets, target, err);
+}
+
+pc_status pc_backup_outdated(pc_targets *targets, pc_target *target, pc_error *err) {
+    if (target->is_nameless || pc_target_size(target) == 0) return PC_OK;
+    PC_TRY(hold_anew(targets, target, err));
+    PC_TRY(pc_backup_make(targets, target, err));
+    pc_log(PC_LOG_INFO, targets->id, "Set %s aside as %s, as the new settings cannot continue it", target->label,
+           pc_backup_name(targets->config, target->name, targets->last_backup_ms).text);
+    return hold_anew(targets, target, err);
+}

@@ -9,6 +9,9 @@
 pc_status pc_backup_make(pc_targets *targets, const pc_target *target, pc_error *err);
 pc_status pc_backup_leftover(pc_targets *targets, const pc_target *target, pc_error *err);
 
+/* Makes way for what a reload has asked for, and holds the target again. */
+pc_status pc_backup_outdated(pc_targets *targets, pc_target *target, pc_error *err);
+
 /* Deletes the target's backups beyond `max_backups` and `max_days`. A failure is logged, and holds up no data.
  * It goes by the set's `listing`: clear that after each request or round. */
 void pc_backups_prune(pc_targets *targets, const pc_target *target);

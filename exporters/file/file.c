@@ -1,15 +1,14 @@
 /* The file exporter. A worker turns a request into shares, one for each file, and the disk thread then writes them as
  * records or adds them to reports. The sender waits for that. */
-#include "exporters/file/records.h"
+#include "exporters/file/output.h"
 #include "exporters/file/schedule.h"
 
 typedef struct {
-    pc_targets targets;
-    pc_records records;
-    pc_reports reports;
+    pc_output *output;
+    pc_output *earlier; /* from a reload, and untouched until all stages are ready */
     pc_schedule schedule;
     size_t writings;
-    bool has_had_ungrouped;
+    bool is_ready, has_had_ungrouped;
 } file_state;
 
 static bool is_report(const pc_stage *stage) {
@@ -18,20 +17,20 @@ static bool is_report(const pc_stage *stage) {
 
 static pc_status start(pc_stage *stage, pc_error *err) {
     file_state *state = stage->state;
-    state->records.targets = state->reports.targets = &state->targets;
-    PC_TRY(pc_targets_start(&state->targets, stage, err));
-    return is_report(stage) ? pc_schedule_start(&state->schedule, stage, &state->reports, err)
-                            : pc_records_check(&state->records, err);
+    if (stage->legacy) state->earlier = PC_CONTAINER_OF(stage->legacy, pc_output, cargo);
+    stage->legacy = NULL;
+    PC_TRY(pc_output_open(stage, state->earlier, &state->output, err));
+    return is_report(stage) ? pc_schedule_start(&state->schedule, stage, &state->output->reports, err) : PC_OK;
 }
 
 /* Only now, so that a daemon that fails to start, say on the port of one that is running, leaves the file alone. */
 static void ready(pc_stage *stage) {
     file_state *state = stage->state;
-    if (is_report(stage)) pc_schedule_begin(&state->schedule);
-    if (!state->targets.only) return;
+    state->is_ready = true;
+    if (state->earlier) pc_output_inherit(state->output, &state->earlier);
     pc_error err;
-    if ((is_report(stage) ? pc_reports_begin(&state->reports, &err) : pc_records_begin(&state->records, &err)) != PC_OK)
-        pc_log(PC_LOG_WARN, stage->id, "%s", err.text);
+    if (pc_output_begin(state->output, &err) != PC_OK) pc_log(PC_LOG_WARN, stage->id, "%s", err.text);
+    if (is_report(stage)) pc_schedule_begin(&state->schedule, state->output->window_start_ms);
 }
 
 static bool drain(pc_stage *stage) {
@@ -39,12 +38,21 @@ static bool drain(pc_stage *stage) {
     return state->writings == 0 && pc_schedule_drain(&state->schedule);
 }
 
+/* A stage that never got ready passes on what it was left. */
+static pc_cargo *bequeath(pc_stage *stage) {
+    file_state *state = stage->state;
+    pc_output **owner = state->is_ready ? &state->output : &state->earlier, *left = *owner;
+    if (!left) return NULL;
+    *owner = NULL;
+    if (state->schedule.is_begun) left->window_start_ms = pc_schedule_window_start_ms(&state->schedule);
+    return pc_output_bequeath(left);
+}
+
 static void stop(pc_stage *stage) {
     file_state *state = stage->state;
     pc_schedule_close(&state->schedule);
-    pc_records_free(&state->records);
-    pc_reports_free(&state->reports);
-    pc_targets_free(&state->targets);
+    pc_output_close(&state->output);
+    pc_output_close(&state->earlier);
 }
 
 static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
@@ -66,8 +74,8 @@ typedef struct {
 static void note_ungrouped(file_state *state, const char *path) {
     if (state->has_had_ungrouped) return;
     state->has_had_ungrouped = true;
-    pc_log(PC_LOG_WARN, state->targets.id, "Resources without %s go to %s",
-           state->targets.config->group_by.resource_attribute, path);
+    pc_log(PC_LOG_WARN, state->output->targets.id, "Resources without %s go to %s",
+           state->output->config.group_by.resource_attribute, path);
 }
 
 static void write_on_disk(pc_job *job) {
@@ -75,8 +83,8 @@ static void write_on_disk(pc_job *job) {
     file_state *state = w->stage->state;
     const pc_shares *shares = pc_shares_of(w->envelope);
     pc_error err;
-    w->outcome.status = is_report(w->stage) ? pc_reports_add(&state->reports, shares, &err)
-                                            : pc_records_write(&state->records, shares, &err);
+    w->outcome.status = is_report(w->stage) ? pc_reports_add(&state->output->reports, shares, &err)
+                                            : pc_records_write(&state->output->records, shares, &err);
     if (w->outcome.status != PC_OK)
         pc_error_set(&w->outcome.error, "%s: %s", w->stage->id, err.text);
     else if (shares->ungrouped_path)
@@ -113,6 +121,7 @@ const pc_component pc_file_exporter = {
     .ready = ready,
     .drain = drain,
     .stop = stop,
+    .bequeath = bequeath,
     .prepare = prepare,
     .admit = admit,
     .consume = consume,

@@ -8,8 +8,6 @@
 #include "exporters/file/backups.h"
 #include "exporters/file/foreign.h"
 
-enum { MOST_REMEMBERED = 1 << 17 };
-
 static pc_status examine(const pc_file_config *config, const pc_target *target, pc_file_ending *out, pc_error *err) {
     PC_TRY_AT(pc_file_examine_ending(config, target->fd, pc_target_size(target), out, err), err, "cannot append to %s",
               target->label);
@@ -48,31 +46,28 @@ static pc_status continue_file(pc_targets *targets, pc_target *target, pc_error 
     return pc_target_hold(targets, target, err);
 }
 
-/* The index holds nothing but hashes, whose upper bits stand in the place of a row. */
-static uint32_t upper_bits(uint64_t hash) {
-    return (uint32_t)(hash >> 33);
-}
-
-static bool was_begun(const pc_records *records, uint64_t hash) {
-    for (pc_probe probe = pc_index_probe(&records->begun, hash); pc_probe_next(&probe);)
-        if (probe.row == upper_bits(hash)) return true;
-    return false;
-}
-
 /* A file that cannot be remembered is never emptied, as that could then happen twice. */
-static pc_status begin(pc_records *records, pc_target *target, pc_error *err) {
+static pc_status begin_unknown(pc_records *records, pc_target *target, bool has_room, pc_error *err) {
     pc_targets *targets = records->targets;
-    uint64_t hash = pc_hash(0, target->path, strlen(target->path));
-    if (was_begun(records, hash)) return PC_OK;
     PC_TRY(pc_target_refuse_foreign(targets, target, err));
-    bool has_room = records->begun.count < MOST_REMEMBERED;
     bool keeps = targets->config->append || targets->config->rotation.enabled;
     if (!keeps && !has_room)
         pc_log_limited(&records->notice_log, PC_LOG_INFO, targets->id,
-                       "After %d groups, files are continued and not emptied: %s", MOST_REMEMBERED, target->label);
+                       "After %d groups, files are continued and not emptied: %s", PC_HISTORY_MOST_FILES,
+                       target->label);
     PC_TRY(keeps || !has_room ? continue_file(targets, target, err) : cut_back(target, 0, err));
     pc_backups_prune(targets, target);
-    return !has_room || pc_index_add(&records->begun, hash, upper_bits(hash)) ? PC_OK : pc_fail_nomem(err);
+    return PC_OK;
+}
+
+static pc_status begin(pc_records *records, pc_target *target, pc_error *err) {
+    pc_targets *targets = records->targets;
+    pc_content_kind kind = pc_content_kind_of(targets->config);
+    pc_content_kind known = pc_history_find(&targets->history, target->path);
+    if (known == kind) return PC_OK;
+    bool has_room = known || targets->history.files.count < PC_HISTORY_MOST_FILES;
+    PC_TRY(known ? pc_backup_outdated(targets, target, err) : begin_unknown(records, target, has_room, err));
+    return !has_room || pc_history_note(&targets->history, target->path, kind) ? PC_OK : pc_fail_nomem(err);
 }
 
 static pc_status take_up(pc_records *records, const char *path, pc_target **out, pc_error *err) {
@@ -141,8 +136,4 @@ pc_status pc_records_write(pc_records *records, const pc_shares *shares, pc_erro
     PC_TABLE_RELEASE(&before);
     pc_listing_clear(&records->targets->listing);
     return status;
-}
-
-void pc_records_free(pc_records *records) {
-    pc_index_free(&records->begun);
 }

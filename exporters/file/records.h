@@ -8,7 +8,6 @@
 
 typedef struct {
     pc_targets *targets;
-    pc_index begun; /* the hashes of the paths that this run has written to, which outlast their targets */
     pc_log_limit notice_log;
 } pc_records;
 
@@ -18,5 +17,3 @@ pc_status pc_records_begin(pc_records *records, pc_error *err);
 
 /* Writes all of them, or takes back what it wrote. */
 pc_status pc_records_write(pc_records *records, const pc_shares *shares, pc_error *err);
-
-void pc_records_free(pc_records *records);

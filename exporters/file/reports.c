@@ -26,6 +26,10 @@ static pc_status replace_file(pc_reports *reports, pc_target *target, pc_error *
 static pc_status begin(pc_reports *reports, pc_target *target, pc_error *err) {
     pc_targets *targets = reports->targets;
     PC_TRY(pc_target_hold(targets, target, err));
+    if (pc_history_find(&targets->history, target->path)) {
+        PC_TRY(pc_backup_outdated(targets, target, err));
+        pc_history_note(&targets->history, target->path, PC_UNKNOWN_CONTENT);
+    }
     PC_TRY(pc_target_refuse_foreign(targets, target, err));
     if (pc_target_size(target) && has_windows(reports)) {
         PC_TRY(pc_backup_leftover(targets, target, err));

@@ -16,7 +16,7 @@ static pc_target *first_with_work(pc_target *target) {
 void pc_round_start(pc_round *round) {
     pc_targets *targets = round->reports->targets;
     pc_target *target;
-    if (round->kind != PC_ROUND_FLUSH && targets->config->window.ns)
+    if (round->kind >= PC_ROUND_WINDOW && targets->config->window.ns)
         TAILQ_FOREACH (target, &targets->all, in_all) target->is_due = target->is_begun;
     pc_listing_clear(&targets->listing);
     round->retry_ms = 0;
@@ -68,7 +68,7 @@ static void log_failure(pc_round *round, const char *why) {
 static bool attempt(pc_round *round, pc_target *target) {
     pc_error err;
     pc_status status = update(round, target, &err);
-    if (status == PC_OK) return true;
+    if (status == PC_OK || round->kind == PC_ROUND_DRAIN) return true;
     bool is_last = round->kind == PC_ROUND_LAST, is_news = pc_setback_note(&target->setback, status, &err);
     bool is_hopeless = is_last || pc_setback_is_hopeless(&target->setback, target->is_due, round->reports->bytes);
     if (is_hopeless && target->backlog.requests) {

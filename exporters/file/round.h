@@ -6,7 +6,8 @@
 
 typedef enum {
     PC_ROUND_FLUSH,
-    PC_ROUND_WINDOW, /* also closes the windows */
+    PC_ROUND_DRAIN,  /* leaves its failures to a later round: the last, or the first after a reload */
+    PC_ROUND_WINDOW, /* flushes, and closes the windows */
     PC_ROUND_LAST,   /* the same, and begins no new ones */
 } pc_round_kind;
 

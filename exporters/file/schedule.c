@@ -41,7 +41,7 @@ static void end_round(pc_schedule *schedule) {
     schedule->is_running = false;
     schedule->is_failing = schedule->round.retry_ms != 0;
     schedule->rest_end_ms = uv_now(schedule->stage->loop) + REST_FACTOR * schedule->busy_ns / 1000000;
-    if (schedule->round.kind == PC_ROUND_LAST) return;
+    if (schedule->round.kind == PC_ROUND_DRAIN) return;
     if (schedule->is_failing)
         flush_after(schedule, schedule->retry_timer, pc_setback_wait_ms(schedule->round.retry_ms));
     if (schedule->is_window_over)
@@ -87,12 +87,20 @@ pc_status pc_schedule_start(pc_schedule *schedule, const pc_stage *stage, pc_rep
     return schedule->flush_timer && schedule->retry_timer && schedule->window_timer ? PC_OK : pc_fail_nomem(err);
 }
 
-void pc_schedule_begin(pc_schedule *schedule) {
+/* The round takes up what could not be written before a reload. */
+void pc_schedule_begin(pc_schedule *schedule, uint64_t window_start_ms) {
     const pc_file_config *config = schedule->stage->config;
     uv_update_time(schedule->stage->loop);
+    uint64_t now_ms = uv_now(schedule->stage->loop);
     schedule->is_begun = true;
-    schedule->window_end_ms = uv_now(schedule->stage->loop);
-    if (config->window.ns) await_window_end(schedule);
+    schedule->window_end_ms = (window_start_ms ? window_start_ms : now_ms) + pc_duration_ms(config->window);
+    if (config->window.ns) pc_timer_start(schedule->window_timer, PC_MAX(schedule->window_end_ms, now_ms) - now_ms);
+    start_round(schedule, PC_ROUND_FLUSH);
+}
+
+uint64_t pc_schedule_window_start_ms(const pc_schedule *schedule) {
+    const pc_file_config *config = schedule->stage->config;
+    return config->window.ns ? schedule->window_end_ms - pc_duration_ms(config->window) : 0;
 }
 
 void pc_schedule_close(pc_schedule *schedule) {
@@ -115,6 +123,6 @@ pc_status pc_schedule_admit(const pc_schedule *schedule, pc_error *err) {
 bool pc_schedule_drain(pc_schedule *schedule) {
     if (!schedule->is_begun) return true;
     pc_timer_stop(schedule->window_timer);
-    if (!schedule->is_running && schedule->round.kind != PC_ROUND_LAST) start_round(schedule, PC_ROUND_LAST);
+    if (!schedule->is_running && schedule->round.kind != PC_ROUND_DRAIN) start_round(schedule, PC_ROUND_DRAIN);
     return !schedule->is_running;
 }

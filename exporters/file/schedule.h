@@ -19,11 +19,14 @@ typedef struct {
 } pc_schedule;
 
 pc_status pc_schedule_start(pc_schedule *schedule, const pc_stage *stage, pc_reports *reports, pc_error *err);
-void pc_schedule_begin(pc_schedule *schedule); /* the first window starts now */
 void pc_schedule_close(pc_schedule *schedule);
+
+/* The time is that at which the open window started, or 0 if none is open. */
+void pc_schedule_begin(pc_schedule *schedule, uint64_t window_start_ms);
+uint64_t pc_schedule_window_start_ms(const pc_schedule *schedule);
 
 pc_status pc_schedule_admit(const pc_schedule *schedule, pc_error *err);
 void pc_schedule_note_change(pc_schedule *schedule);
 
-/* Once no more data comes: runs the last round, and says whether that is over. */
+/* Once no more data comes: flushes, and says whether that is over. Windows stay open, as a reload may follow. */
 bool pc_schedule_drain(pc_schedule *schedule);

@@ -1,16 +1,7 @@
 #include "exporters/file/targets.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#include "exporters/file/names.h"
-
-enum { FOLDER_FLAGS = O_PATH | O_DIRECTORY | O_CLOEXEC, FILE_FLAGS = O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC };
 
 static size_t bucket_of(const pc_targets *targets, const char *path) {
     return pc_hash(0, path, strlen(path)) % PC_COUNT(targets->buckets);
@@ -24,6 +15,20 @@ pc_target *pc_targets_find(const pc_targets *targets, const char *path) {
     return target;
 }
 
+static void enlist(pc_targets *targets, pc_target *target) {
+    target->report.format = targets->config->format;
+    target->report.selector = targets->config->selector;
+    LIST_INSERT_HEAD(&targets->buckets[bucket_of(targets, target->path)], target, in_bucket);
+    TAILQ_INSERT_TAIL(&targets->all, target, in_all);
+    targets->count++;
+}
+
+static void delist(pc_targets *targets, pc_target *target) {
+    LIST_REMOVE(target, in_bucket);
+    TAILQ_REMOVE(&targets->all, target, in_all);
+    targets->count--;
+}
+
 static pc_status add(pc_targets *targets, const char *path, pc_target **out, pc_error *err) {
     size_t size = strlen(path) + 1;
     pc_target *target = *out = pc_alloc_zeroed(1, sizeof *target + size);
@@ -32,10 +37,7 @@ static pc_status add(pc_targets *targets, const char *path, pc_target **out, pc_
     target->label = memcpy(target->path, path, size);
     const char *slash = strrchr(target->path, '/');
     target->name = slash ? slash + 1 : target->path;
-    target->report = (pc_report){.format = targets->config->format, .selector = targets->config->selector};
-    LIST_INSERT_HEAD(&targets->buckets[bucket_of(targets, path)], target, in_bucket);
-    TAILQ_INSERT_TAIL(&targets->all, target, in_all);
-    targets->count++;
+    enlist(targets, target);
     return PC_OK;
 }
 
@@ -44,7 +46,7 @@ pc_status pc_targets_find_or_add(pc_targets *targets, const char *path, pc_targe
     return *out || !path ? PC_OK : add(targets, path, out, err);
 }
 
-static void close_file(pc_targets *targets, pc_target *target) {
+void pc_target_close(pc_targets *targets, pc_target *target) {
     if (target->fd < 0) return;
     close(target->fd);
     target->fd = -1;
@@ -54,171 +56,47 @@ static void close_file(pc_targets *targets, pc_target *target) {
 
 void pc_targets_remove(pc_targets *targets, pc_target *target) {
     if (target == targets->only) return;
-    close_file(targets, target);
-    LIST_REMOVE(target, in_bucket);
-    TAILQ_REMOVE(&targets->all, target, in_all);
-    targets->count--;
+    pc_target_close(targets, target);
+    delist(targets, target);
     pc_report_free(&target->report);
     pc_free(target);
 }
 
-static void make_room(pc_targets *targets) {
-    if (targets->open_count < targets->config->group_by.max_open_files) return;
-    (targets->config->is_report ? close_file : pc_targets_remove)(targets, TAILQ_FIRST(&targets->open));
-}
-
-static pc_status enter_root(pc_targets *targets, const char *path, pc_error *err) {
-    char root[PATH_MAX + 2];
-    snprintf(root, sizeof root, "%.*s.", (int)targets->root_bytes, path);
-    if (targets->folder >= 0) close(targets->folder);
-    targets->folder = open(root, FOLDER_FLAGS);
-    if (targets->folder < 0 && targets->config->group_by.enabled) {
-        PC_TRY(pc_file_make_parents(root, targets->config->directory_mode, err));
-        targets->folder = open(root, FOLDER_FLAGS);
-    }
-    return targets->folder < 0 ? pc_fail_errno(err, "cannot open the folder of %s", path) : PC_OK;
-}
-
-static pc_status fail_to_open(const pc_targets *targets, const pc_target *target, const char *name, pc_error *err) {
-    pc_error_set_errno(err, "cannot open %s", target->label);
-    struct stat status;
-    if (fstatat(targets->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode))
-        pc_error_set(err, "cannot open %s: %s is a symbolic link, which is not followed", target->label, name);
-    return PC_IO;
-}
-
-/* Goes down name by name, so that no link is followed, not even one that appears meanwhile. */
-static pc_status enter_folder(pc_targets *targets, const pc_target *target, pc_error *err) {
-    PC_TRY(enter_root(targets, target->path, err));
-    for (const char *next = target->path + targets->root_bytes; next < target->name;) {
-        pc_file_name name;
-        int size = (int)strcspn(next, "/");
-        snprintf(name.text, sizeof name.text, "%.*s", size, next);
-        next += size + 1;
-        if (mkdirat(targets->folder, name.text, targets->config->directory_mode) != 0 && errno != EEXIST)
-            return pc_fail_errno(err, "cannot create a folder for %s", target->label);
-        int inner = openat(targets->folder, name.text, FOLDER_FLAGS | O_NOFOLLOW);
-        if (inner < 0) return fail_to_open(targets, target, name.text, err);
-        close(targets->folder);
-        targets->folder = inner;
-    }
-    return PC_OK;
-}
-
-static bool is_in_place(const pc_targets *targets, const pc_target *target) {
-    struct stat held, named;
-    return target->fd >= 0 && fstat(target->fd, &held) == 0 &&
-           fstatat(targets->folder, target->name, &named, AT_SYMLINK_NOFOLLOW) == 0 && held.st_dev == named.st_dev &&
-           held.st_ino == named.st_ino;
-}
-
-static pc_status fail_as_special(const char *path, pc_error *err) {
-    return pc_fail(err, PC_IO, "this output needs a regular file, which %s is not", path);
-}
-
-static pc_status fail_as_taken(const pc_target *target, pc_error *err) {
-    return pc_fail(err, PC_IO, "another exporter is writing to %s", target->label);
-}
-
-/* Takes over the descriptor. */
-static pc_status claim(pc_targets *targets, pc_target *target, int fd, pc_error *err) {
-    target->fd = fd;
-    TAILQ_INSERT_TAIL(&targets->open, target, in_open);
-    targets->open_count++;
-    struct stat status;
-    bool is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-    if (!is_regular) return target->is_stream ? PC_OK : fail_as_special(target->label, err);
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return fail_as_taken(target, err);
-    /* A lock is worth nothing on a file that its last holder has just replaced. */
-    return target->is_stream || is_in_place(targets, target) ? PC_OK : fail_as_taken(target, err);
-}
-
-static pc_status reopen(pc_targets *targets, pc_target *target, pc_error *err) {
-    close_file(targets, target);
-    make_room(targets);
-    int fd = openat(targets->folder, target->name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | FILE_FLAGS, 0644);
-    if (fd < 0) return fail_to_open(targets, target, target->name, err);
-    pc_status status = claim(targets, target, fd, err);
-    if (status != PC_OK) close_file(targets, target);
-    return status;
-}
-
-pc_status pc_target_hold(pc_targets *targets, pc_target *target, pc_error *err) {
-    if (target->is_stream) return PC_OK;
-    PC_TRY(enter_folder(targets, target, err));
-    if (!is_in_place(targets, target)) return reopen(targets, target, err);
-    TAILQ_REMOVE(&targets->open, target, in_open);
-    TAILQ_INSERT_TAIL(&targets->open, target, in_open);
-    return PC_OK;
-}
-
-uint64_t pc_target_size(const pc_target *target) {
-    struct stat status;
-    return fstat(target->fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
-}
-
-pc_status pc_target_replace(const pc_targets *targets, pc_target *target, pc_produce_fn *produce, void *context,
-                            pc_error *err) {
-    pc_file_name name = pc_draft_name(target->name);
-    pc_draft draft = {.folder = targets->folder, .name = name.text, .final_name = target->name};
-    PC_TRY_AT(pc_draft_start(&draft, err), err, "%s", target->label);
-    flock(draft.fd, LOCK_EX | LOCK_NB);
-    pc_status status = pc_draft_finish(&draft, produce, context, err);
-    close(status == PC_OK ? target->fd : draft.fd);
-    if (status != PC_OK) return pc_wrap(err, status, "%s", target->label);
-    target->fd = draft.fd;
-    return PC_OK;
-}
-
-static pc_status start_stream(pc_targets *targets, bool is_read, pc_error *err) {
-    const char *path = targets->config->path;
-    PC_TRY(add(targets, path, &targets->only, err));
-    targets->only->is_stream = true;
-    int fd = open(path, (is_read ? O_RDWR : O_WRONLY) | FILE_FLAGS, 0644);
-    return fd < 0 ? pc_fail_errno(err, "cannot open %s", path) : claim(targets, targets->only, fd, err);
-}
-
-/* The user's own path may lead through links. What is renamed must be the file itself, and not a link to it. */
-static pc_status start_renamable(pc_targets *targets, pc_error *err) {
-    const char *path = targets->config->path;
-    int fd = open(path, O_WRONLY | FILE_FLAGS, 0644);
-    if (fd < 0) return pc_fail_errno(err, "cannot open %s", path);
-    close(fd);
-    char real_path[PATH_MAX];
-    if (!realpath(path, real_path)) return pc_fail_errno(err, "cannot resolve %s", path);
-    PC_TRY(add(targets, real_path, &targets->only, err));
-    targets->only->label = path;
-    targets->root_bytes = targets->only->name - targets->only->path;
-    return pc_target_hold(targets, targets->only, err);
-}
-
-static pc_status start_only(pc_targets *targets, pc_error *err) {
-    const pc_file_config *config = targets->config;
-    if (config->create_directory) PC_TRY(pc_file_make_parents(config->path, config->directory_mode, err));
-    struct stat status;
-    bool is_special = stat(config->path, &status) == 0 && !S_ISREG(status.st_mode);
-    if (!config->is_report && !config->rotation.enabled)
-        return start_stream(targets, config->append && !is_special, err);
-    return is_special ? fail_as_special(config->path, err) : start_renamable(targets, err);
-}
-
-pc_status pc_targets_start(pc_targets *targets, const pc_stage *stage, pc_error *err) {
-    const pc_file_config *config = targets->config = stage->config;
-    targets->id = stage->id;
-    targets->folder = -1;
-    TAILQ_INIT(&targets->all);
-    TAILQ_INIT(&targets->open);
-    if (!config->group_by.enabled) return start_only(targets, err);
-    targets->root_bytes = config->pattern.folder.size;
-    return enter_root(targets, config->path, err);
-}
-
-void pc_targets_free(pc_targets *targets) {
-    pc_listing_clear(&targets->listing);
+static void remove_all(pc_targets *targets) {
     targets->only = NULL;
     for (pc_target *target = TAILQ_FIRST(&targets->all), *next; target; target = next) {
         next = TAILQ_NEXT(target, in_all);
         pc_targets_remove(targets, target);
     }
+}
+
+void pc_targets_let_go(pc_targets *targets) {
+    if (targets->only && targets->only->is_nameless)
+        flock(targets->only->fd, LOCK_UN);
+    else
+        while (targets->open_count) pc_target_close(targets, TAILQ_FIRST(&targets->open));
+}
+
+void pc_targets_take_all(pc_targets *targets, pc_targets *from) {
+    remove_all(targets);
+    for (pc_target *target; (target = TAILQ_FIRST(&from->all));) {
+        delist(from, target);
+        enlist(targets, target);
+    }
+    targets->only = from->only;
+    from->only = NULL;
+    if (targets->only) targets->only->label = targets->config->path;
+}
+
+void pc_targets_init(pc_targets *targets, const pc_file_config *config, const char *id) {
+    *targets = (pc_targets){.config = config, .id = id, .folder = -1};
+    TAILQ_INIT(&targets->all);
+    TAILQ_INIT(&targets->open);
+}
+
+void pc_targets_free(pc_targets *targets) {
+    pc_listing_clear(&targets->listing);
+    pc_history_free(&targets->history);
+    remove_all(targets);
     if (targets->folder >= 0) close(targets->folder);
 }

@@ -1,7 +1,7 @@
 /* The receiver's side on the loop: it sets off polls, and carries lines from the disk thread into the pipelines. */
 #include "base/number.h"
 #include "pipeline/component.h"
-#include "receivers/otlp_json_file/watch.h"
+#include "receivers/otlp_json_file/bookmarks.h"
 
 enum { LANES = 8, FIRST_PAUSE_MS = 10, LONGEST_PAUSE_MS = 1000 };
 
@@ -22,12 +22,13 @@ struct receiver {
     pc_stage *stage;
     const pc_json_file_config *config;
     pc_limits limits;
-    pc_watch watch; /* the disk thread's */
+    pc_watch watch;          /* the disk thread's */
+    pc_bookmarks *bookmarks; /* from a reload, and untouched until all stages are ready */
     lane lanes[LANES];
     pc_timer *poll_timer;
-    pc_job poll, close;
+    pc_job poll, last_job;
     bool has_more;
-    enum { RUNNING, STOPPING, CLOSING, CLOSED } phase;
+    enum { RUNNING, STOPPING, FINISHING, FINISHED } phase;
 };
 
 static void wake_a_lane(receiver *r) {
@@ -90,24 +91,25 @@ static void on_poll_timer(void *context) {
     pc_pool_submit(r->stage->disk, &r->poll);
 }
 
-static void close_on_disk(pc_job *job) {
-    pc_watch_close(&PC_CONTAINER_OF(job, receiver, close)->watch);
+static void do_nothing(pc_job *job) {
+    (void)job;
 }
 
-static void on_closed(pc_job *job) {
-    PC_CONTAINER_OF(job, receiver, close)->phase = CLOSED;
+static void on_last_job(pc_job *job) {
+    PC_CONTAINER_OF(job, receiver, last_job)->phase = FINISHED;
 }
 
-/* The loop is not running yet, and where the files end must be known before the daemon says that it is ready. */
 static pc_status start(pc_stage *stage, pc_error *err) {
     const pc_json_file_config *config = stage->config;
     receiver *r = stage->state;
     r->stage = stage;
     r->config = config;
+    if (stage->legacy) r->bookmarks = PC_CONTAINER_OF(stage->legacy, pc_bookmarks, cargo);
+    stage->legacy = NULL;
     uint64_t asked_bytes = config->max_log_size == PC_USUAL_REQUEST_BYTES ? 0 : config->max_log_size;
     r->limits = (pc_limits){pc_request_limit(stage->id, "max_log_size", asked_bytes), config->max_nesting_depth};
     r->poll = (pc_job){.work = poll_on_disk, .done = on_polled};
-    r->close = (pc_job){.work = close_on_disk, .done = on_closed};
+    r->last_job = (pc_job){.work = do_nothing, .done = on_last_job};
     r->poll_timer = pc_timer_create(stage->loop, on_poll_timer, r);
     if (!r->poll_timer) return pc_fail_nomem(err);
     for (lane *l = r->lanes; l < r->lanes + LANES; l++) {
@@ -115,21 +117,24 @@ static pc_status start(pc_stage *stage, pc_error *err) {
             (lane){r, {.work = fetch_on_disk, .done = on_fetched}, .retry = pc_timer_create(stage->loop, send_line, l)};
         if (!l->retry) return pc_fail_nomem(err);
     }
-    pc_line_rules rules = {r->limits.max_bytes, pc_duration_ms(config->force_flush_period)};
-    pc_watch_start(&r->watch, stage->id, config, rules);
     return PC_OK;
 }
 
+/* The first poll is made on the loop, as where the files end must be known before the daemon says that it is ready. */
 static void ready(pc_stage *stage) {
     receiver *r = stage->state;
+    pc_line_rules rules = {r->limits.max_bytes, pc_duration_ms(r->config->force_flush_period)};
+    if (r->bookmarks) pc_watch_move(&r->watch, &r->bookmarks->watch);
+    pc_watch_start(&r->watch, stage->id, r->config, rules, r->bookmarks ? r->bookmarks->patterns : (pc_patterns){0});
+    pc_bookmarks_free(&r->bookmarks);
     wake_a_lane(r);
     pc_timer_start(r->poll_timer, pc_duration_ms(r->config->poll_interval));
 }
 
-/* Waits only for lines that are under way. The disk thread works in order, so any poll is over before the close. */
+/* Waits only for lines that are under way. The disk thread works in order, so any poll is over before the last job. */
 static bool drain(pc_stage *stage) {
     receiver *r = stage->state;
-    if (r->phase >= CLOSING) return r->phase == CLOSED;
+    if (r->phase >= FINISHING) return r->phase == FINISHED;
     r->phase = STOPPING;
     pc_timer_close(&r->poll_timer);
     bool is_active = false;
@@ -138,13 +143,26 @@ static bool drain(pc_stage *stage) {
         is_active |= l->retry != NULL;
     }
     if (is_active) return false;
-    r->phase = CLOSING;
-    pc_pool_submit(stage->disk, &r->close);
+    r->phase = FINISHING;
+    pc_pool_submit(stage->disk, &r->last_job);
     return false;
+}
+
+/* A stage that never got ready passes on what it was left. */
+static pc_cargo *bequeath(pc_stage *stage) {
+    receiver *r = stage->state;
+    bool was_ready = r->watch.polls > 0;
+    pc_bookmarks *left = was_ready ? pc_bookmarks_take(&r->watch) : r->bookmarks;
+    r->bookmarks = NULL;
+    if (was_ready && !left)
+        pc_log(PC_LOG_ERROR, stage->id, "No memory to keep the positions, so start_at applies anew");
+    return left ? &left->cargo : NULL;
 }
 
 static void stop(pc_stage *stage) {
     receiver *r = stage->state;
+    pc_watch_close(&r->watch);
+    pc_bookmarks_free(&r->bookmarks);
     for (lane *l = r->lanes; l < r->lanes + LANES; l++) pc_blob_release(&l->line.bytes);
 }
 
@@ -159,4 +177,5 @@ const pc_component pc_otlp_json_file_receiver = {
     .ready = ready,
     .drain = drain,
     .stop = stop,
+    .bequeath = bequeath,
 };

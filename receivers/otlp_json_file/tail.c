@@ -55,6 +55,13 @@ static pc_tail *choose_to_close(const pc_watch *watch, bool is_urgent) {
     return is_urgent ? reachable : NULL;
 }
 
+void pc_watch_close_surplus(pc_watch *watch) {
+    for (pc_tail *tail = TAILQ_FIRST(&watch->open), *next; tail && watch->open_count > watch->most_open; tail = next) {
+        next = TAILQ_NEXT(tail, open_link);
+        if (tail->presence == PC_TAIL_MATCHED) close_file(watch, tail);
+    }
+}
+
 /* By now the path may lead to another file, or even to a FIFO. The next poll then sorts that out. */
 static pc_status open_file(pc_tail *tail, pc_error *err) {
     int fd = open(tail->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);

@@ -55,9 +55,14 @@ static bool is_too_old(const pc_watch *watch, const struct stat *status) {
     return limit_ns && age_ns > (double)limit_ns;
 }
 
+static bool selects(pc_patterns patterns, const char *path) {
+    return pc_glob_matches(patterns.included, path) && !pc_glob_matches(patterns.excluded, path);
+}
+
 /* A file whose content start_at leaves out is followed at any age, or its next line would bring all the others. */
 static pc_tail *adopt(pc_watch *watch, const char *path, const struct stat *status) {
-    bool is_first_poll = watch->polls == 1, skips = is_first_poll && watch->config->start_at == PC_START_AT_END;
+    bool was_there = watch->earlier && !selects(*watch->earlier, path);
+    bool skips = was_there && watch->config->start_at == PC_START_AT_END;
     if (!skips && is_too_old(watch, status)) return NULL;
     bool has_room = pc_index_reserve(&watch->by_inode, watch->by_inode.count + 1);
     pc_tail *tail = has_room ? pc_tail_add(watch, path, status->st_dev, status->st_ino) : NULL;
@@ -68,7 +73,7 @@ static pc_tail *adopt(pc_watch *watch, const char *path, const struct stat *stat
     index_row(watch, watch->tails.count - 1);
     tail->found_in_poll = watch->polls;
     if (skips) tail->old_bytes = (uint64_t)status->st_size;
-    if (!is_first_poll || status->st_size == 0) tail->fresh_ms = pc_cursor_clock_ms();
+    if (!was_there || status->st_size == 0) tail->fresh_ms = pc_cursor_clock_ms();
     return tail;
 }
 
@@ -132,11 +137,18 @@ static bool follow_unmatched(const pc_watch *watch, pc_tail *tail, uint64_t unde
     return is_open && status.st_nlink > 0;
 }
 
+/* By a reload, as opposed to a rename. */
+static bool is_dismissed(const pc_watch *watch, const pc_tail *tail) {
+    pc_patterns current = {watch->config->included, watch->config->excluded};
+    return watch->earlier && selects(*watch->earlier, tail->path) && !selects(current, tail->path);
+}
+
 static void sweep(pc_watch *watch) {
     uint64_t undecided_ms = undecided_since_ms(watch);
     uint32_t kept = 0;
     PC_EACH (each, watch->tails) {
-        if ((*each)->matched_in_poll == watch->polls || follow_unmatched(watch, *each, undecided_ms))
+        bool is_matched = (*each)->matched_in_poll == watch->polls;
+        if (is_matched || (!is_dismissed(watch, *each) && follow_unmatched(watch, *each, undecided_ms)))
             watch->tails.writable[kept++] = *each;
         else
             pc_tail_free(watch, *each);
@@ -176,20 +188,44 @@ static uint64_t choose_most_open(uint64_t wanted) {
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? PC_MIN(wanted, limit.rlim_cur / 2) : wanted;
 }
 
-void pc_watch_start(pc_watch *watch, const char *id, const pc_json_file_config *config, pc_line_rules rules) {
-    *watch = (pc_watch){.id = id, .config = config, .rules = rules};
-    watch->most_open = choose_most_open(config->max_concurrent_files);
-    TAILQ_INIT(&watch->due);
-    TAILQ_INIT(&watch->open);
-    pc_watch_poll(watch);
+static void announce(const pc_watch *watch) {
+    const pc_json_file_config *config = watch->config;
     uint32_t count = watch->tails.count;
     if (count == 0)
-        pc_log(PC_LOG_WARN, id, "No file matches %s%s yet", config->include.at[0],
+        pc_log(PC_LOG_WARN, watch->id, "No file matches %s%s yet", config->include.at[0],
                config->include.count > 1 ? " or the other patterns" : "");
+    else if (watch->polls > 1)
+        pc_log(PC_LOG_INFO, watch->id, "Going on with %" PRIu32 " file%s", count, pc_plural(count));
     else
-        pc_log(PC_LOG_INFO, id, "Watching %" PRIu32 " file%s from the %s", count, pc_plural(count),
+        pc_log(PC_LOG_INFO, watch->id, "Watching %" PRIu32 " file%s from the %s", count, pc_plural(count),
                config->start_at == PC_START_AT_END ? "end; `start_at: beginning` also reads what is there"
                                                    : "beginning");
+}
+
+void pc_watch_start(pc_watch *watch, const char *id, const pc_json_file_config *config, pc_line_rules rules,
+                    pc_patterns earlier) {
+    watch->id = id;
+    watch->config = config;
+    watch->rules = rules;
+    watch->most_open = choose_most_open(config->max_concurrent_files);
+    TAILQ_INIT(&watch->due);
+    if (TAILQ_EMPTY(&watch->open)) TAILQ_INIT(&watch->open);
+    watch->earlier = &earlier;
+    pc_watch_poll(watch);
+    watch->earlier = NULL;
+    pc_watch_close_surplus(watch);
+    announce(watch);
+}
+
+void pc_watch_move(pc_watch *to, pc_watch *from) {
+    *to = *from;
+    to->config = NULL;
+    to->bytes_out = 0;
+    TAILQ_INIT(&to->due);
+    TAILQ_INIT(&to->open);
+    TAILQ_CONCAT(&to->open, &from->open, open_link);
+    PC_EACH (each, to->tails) (*each)->state = PC_TAIL_WAITING;
+    *from = (pc_watch){0};
 }
 
 void pc_watch_close(pc_watch *watch) {

@@ -1,7 +1,7 @@
 /* receivers/otlp_json_file/watch.h: the files of one receiver, and whose turn it is to give a line.
  * A file is followed by its inode, through a descriptor that stays open, so its names do not matter. It has one line
  * out at a time, and its trail moves when that is settled.
- * Ownership: a watch stays put from start to close. Threads: the disk thread's, once the loop runs. */
+ * Ownership: only pc_watch_move may move a watch. Threads: the disk thread's, once the loop runs. */
 #pragma once
 
 #include <sys/queue.h>
@@ -47,9 +47,14 @@ typedef struct pc_tail {
 typedef pc_tail *pc_tail_ref;
 
 typedef struct {
+    pc_globs included, excluded;
+} pc_patterns;
+
+typedef struct {
     const char *id;
     const pc_json_file_config *config;
     pc_line_rules rules;
+    const pc_patterns *earlier; /* during the first poll: those from before a reload, or empty ones */
     PC_TABLE(pc_tail_ref) tails;
     pc_index by_inode;
     TAILQ_HEAD(, pc_tail) due, open; /* the second by the time of their last turn */
@@ -64,10 +69,15 @@ typedef struct {
     pc_tail *tail;
 } pc_file_line;
 
-/* Also makes the first poll, which fixes where the files that are there already start. */
-void pc_watch_start(pc_watch *watch, const char *id, const pc_json_file_config *config, pc_line_rules rules);
+/* For a zeroed watch, or one that a reload has left together with its `earlier` patterns. Also makes the first poll,
+ * which fixes where the files start that those did not match. */
+void pc_watch_start(pc_watch *watch, const char *id, const pc_json_file_config *config, pc_line_rules rules,
+                    pc_patterns earlier);
 void pc_watch_poll(pc_watch *watch);
 void pc_watch_close(pc_watch *watch);
+
+/* Leaves `from` zeroed. Lines that are out must never be settled, and will be read again. */
+void pc_watch_move(pc_watch *to, pc_watch *from);
 
 /* Gives the next file its turn, which may fill the empty `line`. False if another turn would be of no use now. */
 bool pc_watch_take_turn(pc_watch *watch, pc_file_line *line);
@@ -84,6 +94,7 @@ void pc_tail_enqueue(pc_watch *watch, pc_tail *tail);
 /* Makes room by closing an idle file, or, if `is_urgent`, one that can be opened again. PC_RETRY if there is none. */
 pc_status pc_tail_open(pc_watch *watch, pc_tail *tail, bool is_urgent, pc_error *err);
 
+void pc_watch_close_surplus(pc_watch *watch); /* down to `most_open` */
 void pc_watch_warn_once(pc_watch *watch, const char *path, const char *why);
 
 /* Finds its place in a file whose last line has gone. */
