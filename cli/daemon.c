@@ -63,11 +63,11 @@ static void keep_running_config(pc_str why) {
 /* Fills the edition, and says whether it may replace the one that runs. */
 static bool read_again(const daemon_state *d, edition *next) {
     pc_reading *reading = &next->reading;
-    reading->checks_files = true;
     pc_node *root = NULL;
     pc_status status = pc_configuration_load(d->arguments, reading, &root);
     if (status == PC_OK) status = pc_plan_read(&next->plan, reading, root, pc_components);
     pc_configuration_log_warnings(reading);
+    if (status == PC_OK) status = pc_plan_check_files(&next->plan, reading);
     if (reading->mistakes.failed) keep_running_config(PC_STR("out of memory"));
     for (pc_str rest = pc_buf_str(&reading->mistakes); rest.size;) keep_running_config(pc_str_cut(&rest, '\n'));
     return status == PC_OK;

@@ -2,23 +2,11 @@
 
 #include <malloc.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/memory.h"
 
-/* Go prefers these names in upper case, and so deployments set them; gRPC and libcurl want lower case. */
-static void adopt_proxy_variables(void) {
-    static const char *const names[][2] = {
-        {"HTTP_PROXY", "http_proxy"}, {"HTTPS_PROXY", "https_proxy"}, {"NO_PROXY", "no_proxy"}};
-    for (size_t i = 0; i < PC_COUNT(names); i++) {
-        const char *value = getenv(names[i][0]);
-        if (value && *value) setenv(names[i][1], value, true);
-    }
-}
-
 void pc_process_prepare(void) {
-    adopt_proxy_variables();
     /* A peer that hangs up, or a file at its size limit, is an error to handle and no reason to die. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -45,6 +45,10 @@ typedef struct {
 
 void pc_reading_free(pc_reading *reading);
 
+static inline pc_status pc_reading_status(const pc_reading *reading) {
+    return reading->mistakes.size || reading->mistakes.failed ? PC_INVALID : PC_OK;
+}
+
 /* The end of a complaint about `text`, if it holds a no-break space, which nobody can see; else "". */
 const char *pc_no_break_space_hint(pc_str text);
 

@@ -1,6 +1,7 @@
 #include "net/tls.h"
 
 #include "base/table.h"
+#include "net/tls_pem.h"
 
 enum { FIRST_1_3_SUITE = 0x1301, LAST_1_3_SUITE = 0x1303 };
 
@@ -142,6 +143,17 @@ static pc_status check_shared(pc_tls_config *c, const pc_check *check) {
     return check_curves(c, check);
 }
 
+static pc_status check_files(const pc_tls_config *c, pc_pem_source authorities, const pc_check *check) {
+    if (!check->reading->checks_files) return PC_OK;
+    pc_buf loaded[3] = {0};
+    pc_error err;
+    pc_status status = pc_pem_load_identity((pc_pem_source){c->cert_file, c->cert_pem},
+                                            (pc_pem_source){c->key_file, c->key_pem}, &loaded[0], &loaded[1], &err);
+    if (status == PC_OK) status = pc_pem_load_authorities(authorities, &loaded[2], &err);
+    for (size_t i = 0; i < PC_COUNT(loaded); i++) pc_buf_free(&loaded[i]);
+    return status == PC_OK ? PC_OK : pc_check_fail(check, NULL, "%s", err.text);
+}
+
 static const pc_schema shared_schema = {.options = shared_options, .size = sizeof(pc_tls_config)};
 
 static const pc_option client_options[] = {
@@ -155,7 +167,9 @@ static const pc_option client_options[] = {
 };
 
 static pc_status check_client(void *settings, const pc_check *check) {
-    return check_shared(&((pc_tls_client_config *)settings)->shared, check);
+    pc_tls_config *c = &((pc_tls_client_config *)settings)->shared;
+    PC_TRY(check_shared(c, check));
+    return check_files(c, (pc_pem_source){c->ca_file, c->ca_pem}, check);
 }
 
 const pc_schema pc_tls_client_schema = {client_options, sizeof(pc_tls_client_config), check_client, "tls"};
@@ -178,7 +192,7 @@ static pc_status check_server(void *settings, const pc_check *check) {
     if ((c->shared.ca_file || c->shared.ca_pem) && !c->client_ca_file)
         pc_warn(check->reading, pc_check_node(check, c->shared.ca_file ? "ca_file" : "ca_pem"),
                 "has no effect on a server: client_ca_file is what asks clients for certificates");
-    return PC_OK;
+    return check_files(&c->shared, (pc_pem_source){.path = c->client_ca_file}, check);
 }
 
 const pc_schema pc_tls_server_schema = {server_options, sizeof(pc_tls_server_config), check_server, "server_tls"};

@@ -31,6 +31,12 @@ bool pc_is_same_id(const char *a, const char *b) {
     return pc_str_equal(left.type, right.type) && pc_str_equal(left.name, right.name);
 }
 
+bool pc_is_among(pc_declarations list, const pc_declaration *declared) {
+    PC_EACH (each, list)
+        if (*each == declared) return true;
+    return false;
+}
+
 static pc_status check_id(planning *p, const pc_node *entry) {
     pc_str name = split_id(entry->key).name;
     bool is_valid = strchr(entry->key, '/') ? name.size && name.size <= LONGEST_NAME_BYTES : true;
@@ -110,8 +116,7 @@ static pc_status use(planning *p, pc_role role, const pc_node *id, pc_declaratio
     if (!found && (role == PC_RECEIVER || role == PC_EXPORTER))
         found = find_declared(p, PC_CONNECTOR, id->text, &valid);
     if (!found) return reject_undefined(p, role, id, &valid);
-    PC_EACH (earlier, *users) {
-        if (*earlier != found) continue;
+    if (pc_is_among(*users, found)) {
         if (role == PC_PROCESSOR) return pc_reject(p->reading, id, "\"%s\" is in this pipeline twice", id->text);
         pc_warn(p->reading, id, "\"%s\" is listed twice, and counts once", id->text);
         return PC_OK;
@@ -192,5 +197,27 @@ pc_status pc_plan_read(pc_plan *plan, pc_reading *reading, pc_node *root, pc_cat
     if (plan->service.pipelines) read_pipelines(&p, plan->service.pipelines);
     if (plan->service.extensions.count)
         use_all(&p, PC_EXTENSION, pc_node_get(top.service, "extensions"), &plan->extensions);
-    return reading->mistakes.size || reading->mistakes.failed ? PC_INVALID : pc_plan_wire(plan, reading);
+    return pc_reading_status(reading) == PC_OK ? pc_plan_wire(plan, reading) : PC_INVALID;
+}
+
+static bool is_in_use(const pc_plan *plan, const pc_declaration *declared) {
+    PC_EACH (pipeline, plan->pipelines)
+        if (pc_is_among(pipeline->receivers, declared) || pc_is_among(pipeline->processors, declared) ||
+            pc_is_among(pipeline->exporters, declared))
+            return true;
+    return pc_is_among(plan->extensions, declared);
+}
+
+pc_status pc_plan_check_files(const pc_plan *plan, pc_reading *reading) {
+    reading->checks_files = true;
+    for (pc_role role = 0; role < PC_ROLE_COUNT; role++) {
+        PC_EACH (each, plan->declared[role]) {
+            if (!is_in_use(plan, *each)) continue;
+            const pc_schema *schema = &(*each)->component->schema;
+            void *scratch = pc_arena_alloc(&reading->arena, 1, schema->size);
+            if (!scratch) return pc_reject_nomem(reading);
+            pc_schema_read(reading, schema, (*each)->node, scratch);
+        }
+    }
+    return pc_reading_status(reading);
 }

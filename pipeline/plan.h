@@ -14,13 +14,15 @@ typedef struct {
     const char *id;
     const pc_component *component;
     const void *config;
-    const pc_node *node;
+    pc_node *node;
 } pc_declaration;
 
 typedef struct {
     const pc_declaration **at;
     size_t count;
 } pc_declarations;
+
+bool pc_is_among(pc_declarations list, const pc_declaration *declared);
 
 typedef struct {
     const char *id;
@@ -51,6 +53,9 @@ typedef struct {
 
 /* Fills a zeroed plan from an expanded tree, which becomes the effective config. Mistakes go to the reading. */
 pc_status pc_plan_read(pc_plan *plan, pc_reading *reading, pc_node *root, pc_catalogue catalogue);
+
+/* Also tries the certificates and other files that the components in use would load at their start. Warnings repeat. */
+pc_status pc_plan_check_files(const pc_plan *plan, pc_reading *reading);
 
 /* Spaces around the type and the name of an id do not count. */
 bool pc_is_same_id(const char *a, const char *b);

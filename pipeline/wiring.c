@@ -2,12 +2,6 @@
 
 #include "base/table.h"
 
-static bool lists(pc_declarations list, const pc_declaration *declared) {
-    PC_EACH (each, list)
-        if (*each == declared) return true;
-    return false;
-}
-
 static void check_signal(pc_reading *reading, const pc_pipeline *pipeline, pc_declarations list, pc_role role) {
     const pc_node *node = pc_node_get(pipeline->node, pc_role_sections[role]);
     const char *signal = pc_signals[pipeline->signal].name;
@@ -33,8 +27,8 @@ static void check_connector(const pc_plan *plan, pc_reading *reading, const pc_d
     for (pc_signal signal = 0; signal < PC_SIGNAL_COUNT; signal++) {
         bool is_fed = false, feeds = false;
         PC_EACH (pipeline, plan->pipelines) {
-            is_fed |= pipeline->signal == signal && lists(pipeline->exporters, connector);
-            feeds |= pipeline->signal == signal && lists(pipeline->receivers, connector);
+            is_fed |= pipeline->signal == signal && pc_is_among(pipeline->exporters, connector);
+            feeds |= pipeline->signal == signal && pc_is_among(pipeline->receivers, connector);
         }
         if (is_fed != feeds)
             pc_remark(&reading->mistakes, connector->node, "is %s in a %s pipeline, and so must be %s in another",
@@ -46,7 +40,7 @@ static void check_connector(const pc_plan *plan, pc_reading *reading, const pc_d
 static bool feeds_any(const pc_pipeline *pipeline, const pc_pipeline *others, const pc_pipeline *end) {
     for (; others < end; others++)
         PC_EACH (exporter, pipeline->exporters)
-            if (others->signal == pipeline->signal && lists(others->receivers, *exporter)) return true;
+            if (others->signal == pipeline->signal && pc_is_among(others->receivers, *exporter)) return true;
     return false;
 }
 
@@ -74,5 +68,5 @@ pc_status pc_plan_wire(pc_plan *plan, pc_reading *reading) {
     }
     PC_EACH (connector, plan->declared[PC_CONNECTOR]) check_connector(plan, reading, *connector);
     order_pipelines(plan, reading);
-    return reading->mistakes.size || reading->mistakes.failed ? PC_INVALID : PC_OK;
+    return pc_reading_status(reading);
 }

@@ -1,6 +1,7 @@
 """SIGHUP: a good configuration replaces the running one, a bad one does not, and no data is lost either way."""
 
 import re
+import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+import certificates
 import otlp
 from daemon import QUICK_RETRIES, UNAVAILABLE, wait_until
 
@@ -153,3 +155,24 @@ def test_under_load_all_that_is_acknowledged_arrives_once(reloadable, backends):
     daemon.stop()
     arrived = stacks(backend.bodies)
     assert set(arrived.values()) == {1} and set(acknowledged) <= set(arrived)
+
+
+@pytest.mark.parametrize("broken", ["live.crt", "live.key", "ca.crt"])
+def test_a_bad_certificate_file_is_found_before_anything_stops(reloadable, pki, tmp_path, broken):
+    tls = certificates.install_identity(pki, "server", tmp_path) | {"client_ca_file": str(tmp_path / "ca.crt")}
+    certificates.install(pki / "ca.crt", tmp_path / "ca.crt")
+    protocols = {"grpc": {"endpoint": "127.0.0.1:0", "tls": tls}, "http": {"endpoint": "127.0.0.1:0"}}
+    daemon = reloadable({"nop": None}, receivers={"otlp": {"protocols": protocols}})
+    (tmp_path / broken).write_text("-----BEGIN CERTIFICATE-----\nMII")
+    with daemon.raw("http") as connection:
+        assert re.search("Reload failed.*protocols.grpc.tls", daemon.hang_up())
+        assert connection.send(REQUESTS[0]).status() == 200
+
+
+def test_the_files_of_a_component_that_is_not_in_use_do_not_matter(profcol):
+    unused = {"endpoint": "https://127.0.0.1:1", "tls": {"ca_file": "missing.crt"}}
+    pipelines = {"profiles": {"receivers": ["nop"], "exporters": ["nop"]}}
+    exporters = {"nop": None, "otlp_http": unused}
+    daemon = profcol({"receivers": {"nop": None}, "exporters": exporters, "service": {"pipelines": pipelines}})
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.wait_for_log("Reloaded the configuration")
