@@ -67,6 +67,17 @@ bool pc_arena_adopt(pc_arena *arena, void *object, void (*destroy)(void *object)
     return true;
 }
 
+void pc_arena_clear(pc_arena *arena) {
+    struct pc_arena_chunk *kept = arena->chunks;
+    if (!kept) return;
+    size_t bytes = (size_t)(arena->next - kept->bytes) + arena->room_bytes;
+    arena->chunks = kept->older;
+    pc_arena_free(arena);
+    ASAN_POISON_MEMORY_REGION(kept->bytes, bytes);
+    kept->older = NULL;
+    *arena = (pc_arena){.chunks = kept, .next = kept->bytes, .room_bytes = bytes, .total_bytes = bytes};
+}
+
 void pc_arena_free(pc_arena *arena) {
     for (struct pc_arena_cleanup *each = arena->cleanups; each; each = each->older) each->destroy(each->object);
     while (arena->chunks) {

@@ -20,4 +20,5 @@ char *pc_arena_copy(pc_arena *arena, pc_str text); /* with a NUL after it */
 /* Has `destroy(object)` called when the arena is freed. If memory runs out, calls it at once and returns false. */
 bool pc_arena_adopt(pc_arena *arena, void *object, void (*destroy)(void *object));
 
+void pc_arena_clear(pc_arena *arena); /* as pc_arena_free, but it keeps some room for what comes next */
 void pc_arena_free(pc_arena *arena);

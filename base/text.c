@@ -26,6 +26,23 @@ static sequence first_sequence(pc_str text) {
     return (sequence){size, true};
 }
 
+pc_str pc_utf8_first(pc_str text) {
+    return (pc_str){text.at, first_sequence(text).size};
+}
+
+uint32_t pc_utf8_code_point(pc_str character) {
+    uint32_t code = (uint8_t)*character.at & (character.size == 1 ? 0x7fU : 0x7fU >> character.size);
+    for (size_t i = 1; i < character.size; i++) code = code << 6 | (character.at[i] & 0x3f);
+    return code;
+}
+
+void pc_buf_add_code_point(pc_buf *buf, uint32_t code) {
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    pc_buf_add_char(buf, (char)(leads[more] | code >> 6 * more));
+    while (more--) pc_buf_add_char(buf, (char)(0x80 | (code >> 6 * more & 0x3f)));
+}
+
 static uint64_t word_at(const char *bytes) {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);

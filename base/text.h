@@ -19,6 +19,10 @@ static inline bool pc_utf8_is_continuation(char byte) {
 
 bool pc_utf8_is_valid(pc_str text);
 
+pc_str pc_utf8_first(pc_str text); /* the first character of a text that is not empty, or the longest start of one */
+uint32_t pc_utf8_code_point(pc_str character);
+void pc_buf_add_code_point(pc_buf *buf, uint32_t code);
+
 /* Adds `text` with U+FFFD for each ill-formed sequence. */
 void pc_buf_add_utf8(pc_buf *buf, pc_str text);
 

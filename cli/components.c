@@ -10,11 +10,13 @@
     X(pc_otlp_json_file_receiver)                                                                                      \
     X(pc_attributes_processor)                                                                                         \
     X(pc_batch_processor)                                                                                              \
+    X(pc_filter_processor)                                                                                             \
     X(pc_fold_processor)                                                                                               \
     X(pc_memory_limiter_processor)                                                                                     \
     X(pc_resource_processor)                                                                                           \
     X(pc_resource_detection_processor)                                                                                 \
     X(pc_sample_type_processor)                                                                                        \
+    X(pc_transform_processor)                                                                                          \
     X(pc_debug_exporter)                                                                                               \
     X(pc_file_exporter)                                                                                                \
     X(pc_nop_exporter)                                                                                                 \

@@ -337,11 +337,13 @@ def test_version_help_and_components():
         "processors": [
             "attributes",
             "batch",
+            "filter",
             "fold",
             "memory_limiter",
             "resource",
             "resource_detection",
             "sample_type",
+            "transform",
         ],
         "exporters": ["debug", "file", "nop", "otlp_grpc", "otlp_http", "web"],
     }

@@ -81,6 +81,20 @@ static const struct {
     {"fold", "{rename: [{pattern: 'scan', replacement: 'a much longer name'}], collapse: [{pattern: main, name: m}],"
              " prune: [memmove], granularity: function, recursion: fold, min_share: 0.2, timestamps: drop}"},
     {"fold", "{hide: [parse], max_depth: 3}"},
+    {"filter", "error_mode: silent\nprofile_conditions:\n"
+               "- profile.kind == \"heap\" or scope.name + 1 > 0\n"
+               "- Any(profilesample.frames, (_, name) => IsMatch(name, \"scan|0x\"))"},
+    {"filter", "profile_conditions: ['profilesample.attributes[\"none\"] != nil']"},
+    {"transform", "error_mode: silent\nprofile_statements:\n"
+                  "- shared_cache: true\n"
+                  "  statements:\n"
+                  "  - append(resource.cache[\"seen\"], ParseJSON(String(resource.attributes)))\n"
+                  "  - merge_maps(resource.attributes, resource.cache, \"upsert\")\n"
+                  "  - flatten(resource.attributes, resolve_conflicts = true)\n"
+                  "- set(profile.sample_type.unit, Format(\"%5s %v\", [scope.name, Split(scope.version, \".\")]))\n"
+                  "- replace_all_patterns(profilesample.attributes, \"key\", \"[.]\", \"$0\", Hex)\n"
+                  "- set(profilesample.attributes[\"leaf\"], ToUpperCase(profilesample.frames[0]))\n"
+                  "- set(profilesample.values, MapEach(profilesample.values, (_, value) => value / 2))"},
 };
 
 static void check_everything(pc_str bytes) {
