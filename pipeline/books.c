@@ -30,6 +30,11 @@ static void set_gauge(pc_books *books, pc_metric_id gauge, uint64_t share) {
     move_gauge(books, gauge, (int64_t)share - books->shares[gauge]);
 }
 
+/* It is no share, and is not taken back: at a reload, what one stage took may leave by its heir. */
+static void move_queued(pc_books *books, int64_t items) {
+    pc_series_add(books->accounts.of[PC_ITEMS_QUEUED], 0, items);
+}
+
 pc_books *pc_books_open(const struct pc_stage *stage) {
     pc_books *books = PC_NEW(pc_books);
     if (!books) return NULL;
@@ -122,7 +127,7 @@ void pc_books_note_step(pc_books *books, pc_parcel *in, pc_parcel *out) {
 /* Queues. An exporter has no account for what comes and goes, and a processor none for what is sent. */
 
 void pc_books_note_taken(pc_books *books, uint64_t items, uint64_t plain_bytes) {
-    move_gauge(books, PC_ITEMS_QUEUED, (int64_t)items);
+    move_queued(books, (int64_t)items);
     count_incoming(books, items, plain_bytes);
     pc_series_observe(books->accounts.of[PC_EXPORTER_ENQUEUE_SIZE], items);
     pc_series_observe(books->accounts.of[PC_EXPORTER_ENQUEUE_BYTES], plain_bytes);
@@ -133,7 +138,7 @@ void pc_books_note_not_taken(pc_books *books, uint64_t items) {
 }
 
 void pc_books_note_merged(pc_books *books, uint64_t items) {
-    move_gauge(books, PC_ITEMS_QUEUED, -(int64_t)items);
+    move_queued(books, -(int64_t)items);
     count(books, PC_ITEMS_MERGED, items);
 }
 
@@ -168,7 +173,7 @@ static void count_failure(pc_books *books, uint64_t items, const pc_outcome *out
 }
 
 void pc_books_note_result(pc_books *books, const pc_envelope *sent, const pc_outcome *outcome) {
-    move_gauge(books, PC_ITEMS_QUEUED, -(int64_t)sent->samples);
+    move_queued(books, -(int64_t)sent->samples);
     pc_series_observe(books->accounts.of[PC_EXPORTER_BATCH_SIZE], sent->samples);
     pc_series_observe(books->accounts.of[PC_EXPORTER_BATCH_BYTES], sent->payload.plain_bytes);
     if (outcome->status == PC_OK)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "net/address.h"
+#include "pipeline/graph.h"
 
 static const char *const transport_names[] = {
     [PC_BY_OTHER_MEANS] = "file", [PC_BY_GRPC] = "grpc", [PC_BY_HTTP] = "http"};
@@ -75,9 +76,15 @@ static void open_receiver(opening *o) {
     }
 }
 
-static void open_holdings(opening *o) {
+static void open_queued(opening *o) {
+    label_anew(o, o->stage->pipeline ? "processor" : "exporter");
+    if (o->stage->pipeline) label(o, "pipeline", o->stage->pipeline);
     label(o, "data_type", pc_signals[o->stage->signal].name);
     open_at_zero(o, PC_ITEMS_QUEUED, NULL);
+}
+
+static void open_holdings(opening *o) {
+    open_queued(o);
     open_at_zero(o, PC_ITEMS_DROPPED, &drops);
     if (o->stage->signal == PC_PROFILES) open_at_zero(o, PC_ITEMS_MERGED, NULL);
 }
@@ -94,7 +101,7 @@ static void open_processor(opening *o) {
     label_anew(o, "processor");
     label(o, "pipeline", stage->pipeline);
     for (pc_metric_id metric = PC_STEP_IN; metric <= PC_STEP_OUT_BYTES; metric++) open_at_zero(o, metric, NULL);
-    if (stage->component->consume) open_holdings(o);
+    if (pc_stage_consumes(stage)) open_holdings(o);
 }
 
 /* The value of a setting that is text, or NULL. */
@@ -151,13 +158,16 @@ static void open_results(opening *o) {
     }
 }
 
-static void open_sending_queue(opening *o, const pc_queue_config *queue) {
+static void open_sending_queue(opening *o) {
     label_anew(o, "exporter");
     if (o->is_detailed) {
         open_one(o, PC_EXPORTER_ENQUEUE_SIZE, NULL);
         open_one(o, PC_EXPORTER_ENQUEUE_BYTES, NULL);
     }
-    (void)queue; /* BATCH */
+    if (o->is_detailed && pc_stage_gathers(o->stage)) {
+        open_one(o, PC_EXPORTER_BATCH_SIZE, NULL);
+        open_one(o, PC_EXPORTER_BATCH_BYTES, NULL);
+    }
     label(o, "data_type", pc_signals[o->stage->signal].name);
     open_at_zero(o, PC_EXPORTER_QUEUE_SIZE, NULL);
     open_one(o, PC_EXPORTER_QUEUE_CAPACITY, NULL);
@@ -165,8 +175,7 @@ static void open_sending_queue(opening *o, const pc_queue_config *queue) {
 
 static void open_exporter(opening *o) {
     const pc_component *component = o->stage->component;
-    const pc_delivery_config *delivery = component->delivery ? component->delivery(o->stage->config) : NULL;
-    if (delivery && delivery->sending_queue.enabled) open_sending_queue(o, &delivery->sending_queue);
+    if (pc_stage_delivery(o->stage)->sending_queue.enabled) open_sending_queue(o);
     open_results(o);
     label_anew(o, "exporter");
     open_one(o, PC_EXPORTER_ENQUEUE_FAILED + o->stage->signal, NULL);
@@ -180,11 +189,17 @@ static void open_exporter(opening *o) {
 }
 
 bool pc_accounts_open(pc_accounts *accounts, const pc_stage *stage, pc_metrics_level level) {
-    if (level == PC_METRICS_NONE) return true;
     opening o = {.accounts = accounts, .stage = stage, .is_detailed = level == PC_METRICS_DETAILED};
-    if (stage->component->role == PC_RECEIVER) open_receiver(&o);
-    if (stage->component->role == PC_PROCESSOR) open_processor(&o);
-    if (stage->component->role == PC_EXPORTER) open_exporter(&o);
+    pc_role role = stage->component->role;
+    if (level == PC_METRICS_NONE) {
+        if (role == PC_EXPORTER) open_queued(&o); /* its heir may count, and be handed what it holds */
+    } else if (role == PC_RECEIVER) {
+        open_receiver(&o);
+    } else if (role == PC_PROCESSOR) {
+        open_processor(&o);
+    } else if (role == PC_EXPORTER) {
+        open_exporter(&o);
+    }
     pc_buf_free(&o.labels);
     return !o.failed;
 }

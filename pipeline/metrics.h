@@ -1,6 +1,6 @@
 /* pipeline/metrics.h: the one registry of the daemon's own metrics.
  * Ownership: a series is shared by all who open it. Counts last as long as the process, and so go on after a reload.
- *   A gauge is the sum of what its holders add. Each takes that back before it closes, and it ends with the last.
+ *   A gauge is the sum of what its holders add, and ends when the last of them closes it.
  * Threads: any may add and observe, without a lock. All else is the loop's. */
 #pragma once
 

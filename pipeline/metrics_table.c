@@ -112,7 +112,7 @@ const pc_metric pc_metrics[] = {
     [PC_EXPORTER_SENT_BYTES] = {"profcol_exporter_sent_bytes", PC_COUNTER, OURS,
         .help = "The uncompressed size of delivered requests."},
     [PC_EXPORTER_SENT_COMPRESSED_BYTES] = {"profcol_exporter_sent_compressed_bytes", PC_COUNTER, OURS,
-        .help = "The size of delivered requests that profcol compressed, or passed on compressed."},
+        .help = "The size of delivered requests after compression."},
 
     [PC_ITEMS_QUEUED] = {"profcol_queued_items", PC_GAUGE, OURS,
         .help = "Items that were taken, and have not left yet."},

@@ -31,6 +31,7 @@ static void admit(void *context, pc_http_request *request) {
         reply_with_text(request, 405, "only GET and HEAD are served here\n");
 }
 
+/* The page may use the memory reserve: it is needed most when requests are being refused. */
 static void serve(void *context, pc_http_request *request, pc_blob *body) {
     const reader *self = context;
     pc_blob_release(&body);
@@ -44,13 +45,9 @@ static void serve(void *context, pc_http_request *request, pc_blob *body) {
     pc_buf_free(&page);
 }
 
-/* When requests are refused for want of memory, the metrics are needed most. The page comes out of the reserve. */
 static void refuse(void *context, pc_http_request *request, pc_status status, const pc_error *why) {
-    (void)why;
-    if (status == PC_NOMEM)
-        serve(context, request, NULL);
-    else
-        reply_with_text(request, 400, "a request here has no body\n");
+    (void)context, (void)status, (void)why;
+    reply_with_text(request, 400, "a request here has no body\n");
 }
 
 static pc_status listen_for(reader *self, const pc_stage *stage, pc_error *err) {

@@ -184,8 +184,8 @@ def reloadable(tmp_path, backends):
     """Starts a Reloadable. Like any daemon, it is stopped before the backends."""
     with ExitStack() as started:
 
-        def start(*sections, **more):
-            daemon = Reloadable(tmp_path / "reloadable.yaml", *sections, **more)
+        def start(*sections, kind=Reloadable, **more):
+            daemon = kind(tmp_path / "reloadable.yaml", *sections, **more)
             started.callback(daemon.stop)
             daemon.wait_for_log(READY)
             return daemon

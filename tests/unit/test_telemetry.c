@@ -36,26 +36,25 @@ static void gauges_of_one_id_add_up_and_go_while_counts_stay(void **state UNUSED
     const pc_stage stage = {.component = &sink, .id = "sink"};
     pc_metrics_set_level(PC_METRICS_NORMAL);
     pc_books *old = pc_books_open(&stage), *heir = pc_books_open(&stage);
-    pc_books_note_taken(old, 5, 0);
-    pc_books_note_taken(heir, 7, 0);
+    pc_books_note_in_flight(old, 5);
+    pc_books_note_in_flight(heir, 7);
     pc_books_note_retry(old);
     pc_books_note_retry(heir);
-    require(page_has("profcol_queued_items{exporter=\"sink\",data_type=\"profiles\"} 12\n"));
+    require(page_has("otelcol_exporter_in_flight_requests{exporter=\"sink\",data_type=\"profiles\"} 12\n"));
     pc_books_close(&old);
-    require(page_has("profcol_queued_items{exporter=\"sink\",data_type=\"profiles\"} 7\n"));
+    require(page_has("otelcol_exporter_in_flight_requests{exporter=\"sink\",data_type=\"profiles\"} 7\n"));
     pc_books_close(&heir);
-    require(!page_has("profcol_queued_items"));
+    require(!page_has("otelcol_exporter_in_flight_requests"));
     require(page_has("profcol_exporter_retries{exporter=\"sink\",data_type=\"profiles\"} 2\n"));
 }
 
 /* The reader is pointed at a socket of the test's own, as 8888 may be somebody else's. */
 static pc_status start_on_a_taken_port(const char *yaml) {
-    int taken;
-    pc_address address;
+    pc_listener taken;
     pc_str host;
     pc_telemetry_config *config = configured(yaml);
-    assert_ok(pc_listen("127.0.0.1:0", &taken, &address, &last_error));
-    require(pc_endpoint_split(pc_str_of(address.text), &host, &config->metrics.readers.at->port));
+    assert_ok(pc_listen(PC_TCP, "127.0.0.1:0", &taken, &last_error));
+    require(pc_endpoint_split(pc_str_of(taken.address.text), &host, &config->metrics.readers.at->port));
     config->metrics.readers.at->host = "127.0.0.1";
 
     uv_loop_t loop;
@@ -66,7 +65,7 @@ static pc_status start_on_a_taken_port(const char *yaml) {
     pc_telemetry_server.stop(&stage);
     uv_run(&loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&loop), 0);
-    close(taken);
+    close(taken.fd);
     return status;
 }
 
