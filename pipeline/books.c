@@ -9,8 +9,8 @@ struct pc_books {
     pc_signal signal;
     pc_log_source log_source;
     pc_accounts accounts;
-    pc_scales scales;
-    int64_t shares[PC_METRIC_COUNT]; /* what it has added to each gauge */
+    pc_scales scales, outgoing_scales; /* the second is for what was held, as samples in a batch take less room */
+    int64_t shares[PC_METRIC_COUNT];   /* what it has added to each gauge */
 };
 
 static void count_variant(pc_books *books, pc_metric_id metric, size_t variant, uint64_t amount) {
@@ -40,7 +40,7 @@ pc_books *pc_books_open(const struct pc_stage *stage) {
     if (!books) return NULL;
     pc_metrics_level level = pc_metrics_get_level();
     books->signal = stage->signal;
-    books->scales.measures_all = level == PC_METRICS_DETAILED;
+    books->scales.measures_all = books->outgoing_scales.measures_all = level == PC_METRICS_DETAILED;
     books->log_source = (pc_log_source){.id = stage->id, .kind = pc_role_names[stage->component->role]};
     pc_log_list_source(&books->log_source);
     if (!pc_accounts_open(&books->accounts, stage, level)) pc_books_close(&books);
@@ -103,32 +103,47 @@ void pc_books_note_refusal(pc_books *books, pc_transport transport, pc_code code
 
 /* Processors. */
 
-static void count_incoming(pc_books *books, uint64_t items, uint64_t bytes) {
-    count(books, PC_PROCESSOR_IN, items);
-    count(books, PC_STEP_IN, items);
-    count(books, PC_STEP_IN_BYTES, bytes);
+static void count_incoming(pc_books *books, const pc_parcel *parcel) {
+    count(books, PC_PROCESSOR_IN, parcel->envelope.samples);
+    count(books, PC_STEP_IN, parcel->envelope.samples);
+    count(books, PC_STEP_IN_BYTES, parcel->reckoned_bytes);
 }
 
-static void count_outgoing(pc_books *books, uint64_t items, uint64_t bytes) {
-    count(books, PC_PROCESSOR_OUT, items);
-    count(books, PC_STEP_OUT, items);
-    count(books, PC_STEP_OUT_BYTES, bytes);
+static void count_outgoing(pc_books *books, const pc_parcel *parcel) {
+    count(books, PC_PROCESSOR_OUT, parcel->envelope.samples);
+    count(books, PC_STEP_OUT, parcel->envelope.samples);
+    count(books, PC_STEP_OUT_BYTES, parcel->reckoned_bytes);
+}
+
+static bool counts_steps(const pc_books *books) {
+    return books->accounts.of[PC_STEP_IN] != NULL;
+}
+
+void pc_books_note_arrival(pc_books *books, pc_parcel *parcel) {
+    if (!counts_steps(books)) return;
+    pc_scales_weigh(&books->scales, parcel, parcel);
+    count_incoming(books, parcel);
+}
+
+void pc_books_note_departure(pc_books *books, pc_parcel *parcel) {
+    if (!counts_steps(books)) return;
+    pc_scales_weigh(&books->outgoing_scales, parcel, parcel);
+    count_outgoing(books, parcel);
 }
 
 void pc_books_note_step(pc_books *books, pc_parcel *in, pc_parcel *out) {
-    if (!books->accounts.of[PC_STEP_IN]) return;
+    if (!counts_steps(books)) return;
     pc_scales_weigh(&books->scales, in, out);
-    count_incoming(books, in->envelope.samples, in->reckoned_bytes);
-    count_outgoing(books, out->envelope.samples, out->reckoned_bytes);
+    count_incoming(books, in);
+    count_outgoing(books, out);
     count(books, PC_FILTER_FILTERED, in->envelope.samples - out->envelope.samples);
     count(books, PC_LIMITER_ACCEPTED + books->signal, out->envelope.samples);
 }
 
-/* Queues. An exporter has no account for what comes and goes, and a processor none for what is sent. */
+/* Queues. */
 
 void pc_books_note_taken(pc_books *books, uint64_t items, uint64_t plain_bytes) {
     move_queued(books, (int64_t)items);
-    count_incoming(books, items, plain_bytes);
     pc_series_observe(books->accounts.of[PC_EXPORTER_ENQUEUE_SIZE], items);
     pc_series_observe(books->accounts.of[PC_EXPORTER_ENQUEUE_BYTES], plain_bytes);
 }
@@ -157,7 +172,6 @@ void pc_books_note_retry(pc_books *books) {
 
 static void count_delivery(pc_books *books, const pc_envelope *sent, bool is_partial) {
     const pc_payload *payload = &sent->payload;
-    count_outgoing(books, sent->samples, payload->plain_bytes);
     count(books, PC_EXPORTER_SENT + books->signal, sent->samples);
     count(books, PC_EXPORTER_PARTIAL_SUCCESSES, is_partial);
     count(books, PC_EXPORTER_SENT_BYTES, payload->plain_bytes);

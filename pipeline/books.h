@@ -1,7 +1,7 @@
 /* pipeline/books.h: what happens to data at one stage, kept as the daemon's own metrics.
  * An item is a sample, or a span, a data point or a log record.
  * Ownership: the stage outlives its books. Counts outlive both, so that they go on after a reload.
- * Threads: the loop's, but for pc_books_note_step. */
+ * Threads: the loop's, but for those that take a parcel, which run on any worker. */
 #pragma once
 
 #include "pipeline/parcel.h"
@@ -19,8 +19,12 @@ void pc_books_note_revision(pc_books *books, const pc_findings *findings);
 /* A receiver turns a request down before it reaches a pipeline. */
 void pc_books_note_refusal(pc_books *books, pc_transport transport, pc_code code);
 
-/* A stateless processor has run, on any worker. If it changed nothing, the two parcels are the same. */
+/* A stateless processor has run. If it changed nothing, the two parcels are the same. */
 void pc_books_note_step(pc_books *books, pc_parcel *in, pc_parcel *out);
+
+/* Data comes to a stage with a queue, or leaves by a stage's outlet. Only a processor counts these. */
+void pc_books_note_arrival(pc_books *books, pc_parcel *parcel);
+void pc_books_note_departure(pc_books *books, pc_parcel *parcel);
 
 /* The rest is for a stage with a queue: an exporter, or a processor that holds data. */
 

@@ -26,6 +26,7 @@ static pc_status prepare(journey *j, const pc_station *sink, pc_parcel *parcel, 
     if (sink->stage.component->role == PC_CONNECTOR) return run_routes(j, sink->stage.outlet, parcel, err);
     if (!PC_TABLE_PUSH(&j->deliveries, (delivery){.sink = sink})) return pc_fail_nomem(err);
     delivery *d = &j->deliveries.writable[j->deliveries.count - 1];
+    pc_books_note_arrival(sink->stage.books, parcel);
     PC_TRY(pc_pieces_for_queue(&sink->stage, parcel, &d->pieces, err));
     d->pieces.merged = parcel->envelope.samples - d->pieces.items;
     return PC_OK;
@@ -75,6 +76,7 @@ static pc_status open_and_run(journey *j, pc_error *err) {
     j->envelope.samples = received.envelope.samples;
     if (status == PC_OK) {
         j->findings = received.findings;
+        pc_books_note_departure(j->outlet->owner->books, &received);
         status = run_routes(j, j->outlet, &received, err);
     }
     pc_parcel_free(&received);

@@ -76,3 +76,16 @@ def test_each_pipeline_has_its_own_books(profcol):
     assert page.by("processor", "otelcol_processor_outgoing_items", otel_signal="profiles") == {"fold": 2}
     came, left = sizes(page, pipeline="profiles/heap")
     assert left == {"fold": came["sample_type"]} and came["fold"] == len(deep(9)) > left["fold"]
+
+
+def test_what_a_batch_saves(relay, backends):
+    backend = backends("http")
+    daemon = relay(backend, processors={"resource": TAG, "batch": {"send_batch_size": 3, "timeout": "1h"}})
+    assert all(daemon.send(deep(50)).ok for _ in range(3))
+    page = scrape_when(daemon, SENT, 3)
+    came, left = sizes(page)
+    assert came["batch"] == left["resource"] > left["batch"] == len(backend.wait_for_accepted())
+    assert [page.total(f"profcol_processor_{way}_items", processor="batch") for way in ("incoming", "outgoing")] == [
+        3,
+        3,
+    ]
