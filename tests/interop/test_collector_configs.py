@@ -51,12 +51,16 @@ BARE = """--config=yaml:
     exporters:
       debug:
       file: {path: out.json, rotation: }
-      otlp_grpc: {endpoint: "backend:4317", keepalive: {}, sending_queue: {batch: }}
+      otlp_grpc: {endpoint: "backend:4317", sending_queue: {batch: }}
       otlp_http: {endpoint: "http://backend:4318"}
     extensions: {health_check: , bearertokenauth: {token: secret}}
     service: {pipelines: {profiles: {receivers: [otlp], exporters: [debug]}}}
 """
-OTHER_DEFAULTS = {}
+OTHER_DEFAULTS = {
+    "receivers.otlp.protocols.http.read_header_timeout": "Time to read an HTTP request, or write its reply",
+    "receivers.otlp.protocols.http.write_timeout": "Time to read an HTTP request, or write its reply",
+    "extensions.health_check.read_header_timeout": "a minute for the headers at `health_check`",
+}
 
 
 def test_defaults_are_the_same():
