@@ -11,9 +11,13 @@ static int64_t nanoseconds_in(pc_str unit) {
     return 0;
 }
 
+static bool is_of_number(char byte) {
+    return (byte >= '0' && byte <= '9') || byte == '.';
+}
+
 static pc_str take_run(pc_str *rest, bool of_digits) {
     pc_str run = {rest->at, 0};
-    while (run.size < rest->size && (memchr("0123456789.", run.at[run.size], 11) != NULL) == of_digits) run.size++;
+    while (run.size < rest->size && is_of_number(run.at[run.size]) == of_digits) run.size++;
     *rest = pc_str_after(*rest, run.size);
     return run;
 }

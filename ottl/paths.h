@@ -15,8 +15,8 @@ struct pc_ottl_path {
     pc_value_type type;
     pc_ottl_getter *get;
     pc_ottl_setter *set; /* NULL if it is read-only */
+    uint32_t offset;     /* of the field in its row */
     pc_ottl_context context;
-    size_t offset; /* of the field in its row */
     unsigned uses;
     bool has_caseless_keys;
 };

@@ -11,26 +11,18 @@ static pc_status store(pc_ottl_run *run, const pc_ottl_path *path, const void *c
     return PC_OK;
 }
 
-static pc_status get_text(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
-    *out = (pc_value){.type = path->type, .text = FIELD(pc_str)};
+/* For text and maps that a row points at, outside the dictionary. */
+static pc_status get_inline(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
+    *out = path->type == PC_VALUE_MAP ? (pc_value){path->type, .items = FIELD(pc_pairs)}
+                                      : (pc_value){path->type, .text = FIELD(pc_str)};
     return PC_OK;
 }
 
-static pc_status set_text(pc_ottl_run *run, const pc_ottl_path *path, const pc_value *value) {
-    pc_str text = value->text;
-    if (!pc_str_move(&text, &run->out.batch->store->arena)) return pc_fail_nomem(run->err);
-    return store(run, path, &text, sizeof text);
-}
-
-static pc_status get_pairs(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
-    *out = (pc_value){.type = PC_VALUE_MAP, .items = FIELD(pc_pairs)};
-    return PC_OK;
-}
-
-static pc_status set_pairs(pc_ottl_run *run, const pc_ottl_path *path, const pc_value *value) {
-    pc_pairs pairs = value->items;
-    if (!pc_pairs_move(&pairs, &run->out.batch->store->arena)) return pc_fail_nomem(run->err);
-    return store(run, path, &pairs, sizeof pairs);
+static pc_status set_inline(pc_ottl_run *run, const pc_ottl_path *path, const pc_value *value) {
+    pc_value kept = *value;
+    if (!pc_value_move(&kept, &run->out.batch->store->arena)) return pc_fail_nomem(run->err);
+    return kept.type == PC_VALUE_MAP ? store(run, path, &kept.items, sizeof kept.items)
+                                     : store(run, path, &kept.text, sizeof kept.text);
 }
 
 static pc_status get_count(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
@@ -132,15 +124,15 @@ static pc_status get_kind(pc_ottl_run *run, const pc_ottl_path *path, pc_value *
 #define PROFILE(member) .context = PC_OTTL_PROFILE, .offset = offsetof(pc_profile, member), .uses = PC_USES_PROFILE
 
 const pc_ottl_path pc_ottl_batch_paths[] = {
-    {"attributes", PC_VALUE_MAP, get_pairs, set_pairs, RESOURCE(attributes)},
+    {"attributes", PC_VALUE_MAP, get_inline, set_inline, RESOURCE(attributes)},
     {"dropped_attributes_count", PC_VALUE_INT, get_count, set_count, RESOURCE(dropped_attributes)},
-    {"schema_url", PC_VALUE_STRING, get_text, set_text, RESOURCE(schema_url)},
+    {"schema_url", PC_VALUE_STRING, get_inline, set_inline, RESOURCE(schema_url)},
 
-    {"name", PC_VALUE_STRING, get_text, set_text, SCOPE(name)},
-    {"version", PC_VALUE_STRING, get_text, set_text, SCOPE(version)},
-    {"attributes", PC_VALUE_MAP, get_pairs, set_pairs, SCOPE(attributes)},
+    {"name", PC_VALUE_STRING, get_inline, set_inline, SCOPE(name)},
+    {"version", PC_VALUE_STRING, get_inline, set_inline, SCOPE(version)},
+    {"attributes", PC_VALUE_MAP, get_inline, set_inline, SCOPE(attributes)},
     {"dropped_attributes_count", PC_VALUE_INT, get_count, set_count, SCOPE(dropped_attributes)},
-    {"schema_url", PC_VALUE_STRING, get_text, set_text, SCOPE(schema_url)},
+    {"schema_url", PC_VALUE_STRING, get_inline, set_inline, SCOPE(schema_url)},
 
     {"attributes", PC_VALUE_MAP, pc_ottl_get_attributes, pc_ottl_set_attributes,
      PROFILE(attributes) | PC_USES_PROFILE_ATTRIBUTES},
@@ -161,8 +153,8 @@ const pc_ottl_path pc_ottl_batch_paths[] = {
     {"duration", PC_VALUE_INT, get_number, set_unsigned, PROFILE(duration_ns)},
     {"profile_id", PC_VALUE_BYTES, get_id, set_id, PROFILE(id)},
     {"profile_id.string", PC_VALUE_STRING, get_id, set_id, PROFILE(id)},
-    {"original_payload_format", PC_VALUE_STRING, get_text, set_text, PROFILE(original_format)},
-    {"original_payload", PC_VALUE_BYTES, get_text, set_text, PROFILE(original_payload)},
+    {"original_payload_format", PC_VALUE_STRING, get_inline, set_inline, PROFILE(original_format)},
+    {"original_payload", PC_VALUE_BYTES, get_inline, set_inline, PROFILE(original_payload)},
     {"kind", PC_VALUE_STRING, get_kind, .context = PC_OTTL_PROFILE, .uses = PC_USES_PROFILE | PC_USES_KIND},
     {0},
 };

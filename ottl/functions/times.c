@@ -6,8 +6,8 @@
 #include "ottl/function.h"
 
 #define MICROSECOND INT64_C(1000)
-#define MILLISECOND (1000 * MICROSECOND)
-#define SECOND (1000 * MILLISECOND)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 
@@ -23,7 +23,7 @@ static int64_t divide_down(int64_t number, int64_t divisor) {
 static pc_status now(pc_ottl_call *call, pc_value *out) {
     struct timespec time;
     clock_gettime(CLOCK_REALTIME, &time);
-    return make_time(call, time.tv_sec * SECOND + time.tv_nsec, out);
+    return make_time(call, (pc_int128)time.tv_sec * SECOND + time.tv_nsec, out);
 }
 
 static pc_status from_unix(pc_ottl_call *call, pc_value *out) {
