@@ -70,11 +70,11 @@ pc_status pc_ottl_compile_pattern(pc_ottl_run *run, pc_arena *arena, unsigned ta
 pc_status pc_ottl_choose(const pc_ottl_call *call, size_t argument, const char *const *names, size_t *out);
 
 /* PC_INVALID from base/regex.h means that a match reached its bound, which no `error_mode` excuses. */
-static inline pc_status pc_ottl_after_matching(pc_status status) {
-    return status == PC_INVALID ? PC_TOO_LARGE : status;
+static inline pc_status pc_ottl_after_matching(pc_ottl_run *run, pc_status status) {
+    return status == PC_INVALID ? pc_fail(run->err, PC_TOO_LARGE, "a match reached its limit of steps") : status;
 }
 
 static inline pc_status pc_ottl_matches(const pc_ottl_call *call, pc_str text, bool *out) {
     PC_TRY(pc_ottl_spend(call->run, text.size));
-    return pc_ottl_after_matching(pc_regex_test(call->regex, text, out, call->run->err));
+    return pc_ottl_after_matching(call->run, pc_regex_test(call->regex, text, out, call->run->err));
 }

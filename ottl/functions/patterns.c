@@ -99,7 +99,7 @@ static pc_status replace(replacing *r, pc_value *value) {
         r->copied_to = text.at;
         pc_status status = pc_regex_find_all(r->call->regex, text, on_match, r, run->err);
         PC_TRY(r->status);
-        PC_TRY(pc_ottl_after_matching(status));
+        PC_TRY(pc_ottl_after_matching(run, status));
         pc_buf_add(&run->text, pc_str_after(text, (size_t)(r->copied_to - text.at)));
     }
     return pc_ottl_take_text(run, start, value);
@@ -166,7 +166,8 @@ static pc_status check_groups(pc_ottl_call *call) {
 static pc_status extract_patterns(pc_ottl_call *call, pc_value *out) {
     extraction e = {.run = call->run, .groups.type = PC_VALUE_MAP};
     PC_TRY(check_groups(call));
-    PC_TRY(pc_ottl_after_matching(pc_regex_extract(call->regex, call->args[0].text, on_group, &e, call->run->err)));
+    pc_status status = pc_regex_extract(call->regex, call->args[0].text, on_group, &e, call->run->err);
+    PC_TRY(pc_ottl_after_matching(call->run, status));
     *out = pc_ottl_finish(&e.groups);
     return e.status;
 }

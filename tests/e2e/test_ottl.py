@@ -1,6 +1,7 @@
 """The filter and transform processors on whole requests. test_ottl_cases.py has the language."""
 
 import json
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -47,6 +48,12 @@ def test_what_is_dropped_leaves_the_dictionary(processing):
 def test_a_request_that_does_not_change_leaves_as_the_bytes_that_came(processing, processor):
     request = otlp.build(Profile([Sample("a;b", (1,), attributes={"k": 1})] * 2))  # compacting would merge the two
     assert processing(processor)(request) == request
+
+
+@pytest.mark.parametrize("name", ["service", "host"])
+def test_so_does_a_workload(processing, name):
+    request = otlp.data(f"workloads/{name}.otlp")
+    assert processing(dropping('profilesample.attributes["none"] != nil'))(request) == request
 
 
 @pytest.mark.parametrize("table", ["string", "attribute"])
@@ -210,6 +217,26 @@ def test_request_data_by_transport(relay, backends, transport):
     client, grpc, address = otlp.read(backend.wait_for_accepted())[0].resource["a"]
     assert (client, grpc) == (teams, teams if transport == "grpc" else None)
     assert address.startswith("127.0.0.1:")
+
+
+def test_what_an_authenticator_found(profcol, backends):
+    backend = backends("http")
+    http = {"endpoint": "127.0.0.1:0", "auth": {"authenticator": "basicauth"}}
+    route = {"receivers": ["otlp"], "processors": ["transform"], "exporters": ["otlp_http"]}
+    daemon = profcol(
+        {
+            "extensions": {"basicauth": {"htpasswd": {"inline": "ann:word"}}},
+            "receivers": {"otlp": {"protocols": {"http": http}}},
+            "processors": editing(
+                "set(resource.attributes, otelcol.client.metadata)",
+                'set(resource.attributes["user"], otelcol.client.auth.attributes["username"])',
+            ),
+            "exporters": {"otlp_http": backend.settings},
+            "service": {"extensions": ["basicauth"], "pipelines": {"profiles": route}},
+        }
+    )
+    assert daemon.send_http(otlp.build({"a": 1}), {"Authorization": f"Basic {b64encode(b'ann:word').decode()}"}).ok
+    assert otlp.read(backend.wait_for_accepted())[0].resource == {"user": "ann"}
 
 
 @pytest.mark.parametrize("mode", ["ignore", "silent", "propagate"])

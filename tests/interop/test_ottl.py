@@ -3,7 +3,7 @@
 import collector as real
 
 from daemon import run
-from ottl_table import CASES, REFUSED, config_for, outcomes
+from ottl_table import CASES, REFUSED, Case, config_for, outcomes, request_for
 
 # What profcol has without a gate.
 GATES = (
@@ -36,6 +36,13 @@ def test_both_daemons_give_the_same_results(profcol, collector, backends, save):
         if (ours[case.number] != theirs[case.number]) != bool(case.difference)
     }
     assert surprises == {}
+
+
+def test_only_the_collector_asks_to_retry_after_a_statement_fails(profcol, collector, backends):
+    case = Case(0, "value", "1 / 0")
+    config = config_for([case], backends("http").settings["endpoint"])
+    assert [start(config).send(request_for(case)).status for start in (profcol, collector)] == [500, 503]
+    real.assert_documented("A failure under `error_mode: propagate`")
 
 
 def test_each_difference_is_documented():

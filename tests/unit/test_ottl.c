@@ -52,7 +52,8 @@ static bool try_statement(pc_str text, pc_batch *batch) {
         assert_error_has("at character ");
         return false;
     }
-    pc_ottl_pass pass = {.context = PC_OTTL_SAMPLE, .error_mode = PC_ERRORS_SILENT, .statements = &step, .step_count = 1};
+    pc_ottl_pass pass = {
+        .context = PC_OTTL_SAMPLE, .error_mode = PC_ERRORS_SILENT, .statements = &step, .step_count = 1};
     pass.writes = step.statement.writes;
     pc_ottl_program program = {&pass, &pass};
     pc_str results[2];
@@ -81,10 +82,11 @@ static void any_statement_is_refused_or_leaves_a_valid_batch(void **state UNUSED
 
 static void samples_cost_no_allocations(void **state UNUSED) {
     pc_batch *batch = load_batch("workloads/service.otlp");
-    pc_stage *stage = processor(
-        "transform", "profile_statements:\n"
-                     "- set(profilesample.cache[\"leaf\"], profilesample.frames[0]) where Now() != nil\n"
-                     "- set(profilesample.attributes[\"n\"], Len(profilesample.frames)) where IsMatch(scope.name, \"\")");
+    pc_stage *stage =
+        processor("transform",
+                  "profile_statements:\n"
+                  "- set(profilesample.cache[\"leaf\"], profilesample.frames[0]) where Now() != nil\n"
+                  "- set(profilesample.attributes[\"n\"], Len(profilesample.frames)) where IsMatch(scope.name, \"\")");
     size_t before = pc_memory_allocations();
     require(applied(stage, batch));
     assert_in_range(pc_memory_allocations() - before, 1, pc_batch_sample_count(batch) / 20);
