@@ -74,7 +74,7 @@ static uint64_t now_ms(void) {
 /* A message that needs the tally of another starts it afresh, so a collision never hides one. */
 static bool is_sampled(pc_log_level level, const char *source, pc_str lines) {
     pc_log_sampling sampling = current.sampling;
-    if (!sampling.tick_ms) return true;
+    if (!sampling.tick_ms || (!source && level > PC_LOG_DEBUG)) return true; /* scripts wait for the daemon's own */
     uint64_t hash = pc_hash(pc_hash(level, source, pc_str_of(source).size), lines.at, lines.size), now = now_ms();
     struct tally *tally = &tallies[hash % TALLY_COUNT];
     if (tally->hash != hash || now - tally->since_ms >= sampling.tick_ms) *tally = (struct tally){hash, now, 0};

@@ -9,6 +9,7 @@ TARGETS_MB = {"RssAnon": 6.0, "VmRSS": 28.0}
 SETTLE_SECONDS = 2
 LISTENERS = [f"--set=receivers.otlp.protocols.{name}.endpoint=127.0.0.1:0" for name in ("grpc", "http")]
 LISTENERS += ["--set=exporters.web.endpoint=127.0.0.1:0"]
+LISTENERS += ["--set=service.telemetry.metrics.readers=[pull: {exporter: {prometheus: {port: 0}}}]"]
 CONFIGS = {
     "Built-in config": [],
     "With both OTLP exporters": [

@@ -46,7 +46,8 @@ struct pc_component {
     const char *name, *old_name, *doc;
     pc_schema schema;
     size_t state_size;
-    bool relays; /* it also takes traces, metrics and logs, which are bytes and never a batch */
+    bool relays;       /* it also takes traces, metrics and logs, which are bytes and never a batch */
+    bool only_watches; /* what it fails at counts as dropped, and the sender is told of success */
 
     /* What follows from the config for the service. */
     pc_status (*check_signal)(const void *config, pc_signal signal, pc_error *err); /* is it fit for such a pipeline */

@@ -123,7 +123,7 @@ static pc_status add_entry(pc_queue *queue, pc_pieces *pieces, bool needs_packin
                               .queue = queue,
                               .size = size_of(queue, pieces),
                               .awaits_delivery = first->awaits_delivery,
-                              .is_promised = first->is_promised};
+                              .is_promised = first->is_promised || queue->stage->component->only_watches};
     entry->lot = needs_packing ? pc_lot_create(queue->stage, &entry->shipment) : NULL;
     if (needs_packing && !entry->lot) {
         pc_free(entry);

@@ -1,7 +1,5 @@
 /* Keeps recent requests in memory, and serves views of them. It only watches: whatever it cannot keep is logged, and
  * the request succeeds all the same. */
-#include <inttypes.h>
-
 #include "base/number.h"
 #include "exporters/web/entry.h"
 #include "exporters/web/routes.h"
@@ -22,8 +20,7 @@ typedef struct {
     pc_web_store store;
     pc_web_site site;
     pc_http_server *server;
-    pc_log_limit reduction_log, drop_log;
-    _Atomic uint64_t dropped_requests, dropped_samples;
+    pc_log_limit reduction_log;
 } web_state;
 
 static const pc_option options[] = {
@@ -97,24 +94,28 @@ static pc_cargo *bequeath(pc_stage *stage) {
     return pc_web_store_bequeath(&((web_state *)stage->state)->store);
 }
 
-/* The log skips messages when many come at once, so the total is stated at the end. */
 static void stop(pc_stage *stage) {
     web_state *web = stage->state;
-    if (web->dropped_requests)
-        pc_log(PC_LOG_WARN, stage->id, "Dropped in all: %" PRIu64 " samples in %" PRIu64 " requests",
-               web->dropped_samples, web->dropped_requests);
     pc_http_server_close(&web->server);
     pc_web_lane_close(&web->site.catalog);
     pc_web_lane_close(&web->site.profiles);
     pc_web_store_close(&web->store);
 }
 
-static void drop(const pc_stage *stage, uint64_t samples, const pc_error *why) {
-    web_state *web = stage->state;
-    web->dropped_requests++;
-    web->dropped_samples += samples;
-    pc_log_limited(&web->drop_log, PC_LOG_WARN, stage->id, "Dropping data: a request of %" PRIu64 " samples: %s",
-                   samples, why->text);
+/* Goes in place of an entry that could not be made, since a failure of `prepare` would refuse the request. */
+typedef struct {
+    pc_cargo cargo;
+    pc_error why;
+} excuse;
+
+static void free_excuse(pc_cargo *cargo) {
+    pc_free(cargo);
+}
+
+static pc_cargo *make_excuse(const pc_error *why) {
+    excuse *made = PC_NEW(excuse);
+    if (made) *made = (excuse){{sizeof *made, free_excuse}, *why};
+    return made ? &made->cargo : NULL;
 }
 
 static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
@@ -122,7 +123,7 @@ static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *
     size_t max_bytes = web->store.max_bytes - PC_MIN(web->store.max_bytes, (size_t)PC_WEB_ENTRY_OVERHEAD_BYTES);
     bool is_reduced;
     if (pc_web_entry_make(parcel, max_bytes, &out->payload.bytes, &is_reduced, err) != PC_OK)
-        drop(stage, out->samples, err);
+        out->cargo = make_excuse(err);
     else if (is_reduced)
         pc_log_limited(&web->reduction_log, PC_LOG_WARN, stage->id,
                        "A request is larger than the whole store, and is kept by stack: without the attributes, links "
@@ -132,10 +133,12 @@ static pc_status prepare(const pc_stage *stage, pc_parcel *parcel, pc_envelope *
 
 static void consume(pc_stage *stage, const pc_envelope *envelope) {
     web_state *web = stage->state;
-    pc_blob *entry = envelope->payload.bytes;
-    pc_error why;
-    if (entry && pc_web_store_add(&web->store, entry, &why) != PC_OK) drop(stage, envelope->samples, &why);
-    pc_complete_ok(envelope->completion);
+    pc_outcome outcome = {.status = PC_FAILED, .error = {"out of memory"}};
+    if (envelope->cargo) outcome.error = ((const excuse *)envelope->cargo)->why;
+    if (envelope->payload.bytes && pc_web_store_add(&web->store, envelope->payload.bytes, &outcome.error) == PC_OK)
+        pc_complete_ok(envelope->completion);
+    else
+        pc_complete(envelope->completion, &outcome);
 }
 
 const pc_component pc_web_exporter = {
@@ -144,6 +147,7 @@ const pc_component pc_web_exporter = {
     .doc = "Keeps recent profiles in memory, and serves them as a [live page](web.md) and as downloads.",
     .schema = {.options = options, .size = sizeof(web_config)},
     .state_size = sizeof(web_state),
+    .only_watches = true,
     .start = start,
     .ready = ready,
     .drain = drain,

@@ -1,6 +1,5 @@
 """SIGHUP and files: the file exporter and the otlp_json_file receiver lose nothing, and repeat nothing."""
 
-import json
 import os
 import threading
 from collections import Counter
@@ -29,13 +28,6 @@ def stacks(*paths):
 
 def snapshot(folder):
     return {name: ((folder / name).read_bytes(), (folder / name).stat().st_mtime_ns) for name in files(folder)}
-
-
-def log_every_reload(daemon):
-    """From the next on. By default the log leaves out a line that keeps coming."""
-    config = json.loads(daemon.path.read_text())
-    config["service"]["telemetry"]["logs"] = {"sampling": {"enabled": False}}
-    daemon.path.write_text(json.dumps(config))
 
 
 @pytest.fixture
@@ -101,7 +93,6 @@ def test_an_open_window_goes_on(reloadable, out, place, before):
 def test_reloads_do_not_put_off_the_end_of_a_window(reloadable, out):
     daemon = reloadable({"file": ONE_FILE | COLLAPSED | {"window": "1s"}})
     assert daemon.send(FIRST).ok
-    log_every_reload(daemon)
     wait_until(lambda: daemon.hang_up() == RELOADED and backups(out))
     assert total(backups(out)) == {"first": 1}
 
@@ -299,7 +290,6 @@ def test_a_line_that_was_refused_is_sent_after_the_reload(reloadable, out, backe
 def test_file_to_file_through_many_reloads(reloadable, tmp_path, out):
     exporters = {"file": ONE_FILE | PROTO, "file/report": {"path": "out/report"} | COLLAPSED}
     daemon = reloadable(exporters, receivers=following("in.json"))
-    log_every_reload(daemon)
     names, reloaded = [], threading.Event()
 
     def write():

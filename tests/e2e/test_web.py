@@ -12,6 +12,7 @@ import pytest
 import otlp
 from commands import inspect, succeed
 from daemon import run, wait_until
+from metrics import scrape
 from otlp import Profile, Sample, build
 from viewer import Viewer
 
@@ -296,8 +297,10 @@ def test_a_request_larger_than_the_store_is_kept_by_stack(web):
 def test_a_request_that_never_fits_is_dropped_but_not_refused(web):
     viewer = web(max_mib=1)
     viewer.send(build({"a": 1}), bulky("huge", 2 * MIB))
-    viewer.daemon.wait_for_log("Dropping data: a request of 1 samples: it is larger than the whole store")
+    viewer.daemon.wait_for_log("Dropping data: 1 samples, as the error is permanent: it is larger than the whole store")
     assert (viewer.stacks(), viewer.catalog()["evicted"]) == ({"a": 1}, False)
+    page = scrape(viewer.daemon)
+    assert page.total("otelcol_exporter_sent_profile_samples") == page.total("profcol_dropped_items") == 1
     viewer.daemon.stop()
     assert "Dropped in all: 1 samples in 1 requests" in viewer.daemon.log
 
