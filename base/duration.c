@@ -1,7 +1,9 @@
 #include "base/duration.h"
 
-#include "base/digits.h"
+#include <ctype.h>
+
 #include "base/number.h"
+#include "base/status.h"
 
 static int64_t nanoseconds_in(pc_str unit) {
     static const char *const names[] = {"ns", "us", "µs", "μs", "ms", "s", "m", "h"};
@@ -11,15 +13,27 @@ static int64_t nanoseconds_in(pc_str unit) {
     return 0;
 }
 
-static bool is_of_number(char byte) {
-    return (byte >= '0' && byte <= '9') || byte == '.';
+static pc_str take_digits(pc_str *rest) {
+    pc_str digits = {rest->at, 0};
+    while (digits.size < rest->size && isdigit((unsigned char)digits.at[digits.size])) digits.size++;
+    *rest = pc_str_after(*rest, digits.size);
+    return digits;
 }
 
-static pc_str take_run(pc_str *rest, bool of_digits) {
-    pc_str run = {rest->at, 0};
-    while (run.size < rest->size && is_of_number(run.at[run.size]) == of_digits) run.size++;
-    *rest = pc_str_after(*rest, run.size);
-    return run;
+/* Takes one number and its unit. */
+static bool take_part(pc_str *rest, pc_int128 *ns) {
+    pc_str whole = take_digits(rest);
+    *rest = pc_str_without_prefix(*rest, PC_STR("."));
+    pc_str fraction = take_digits(rest), name = {rest->at, 0};
+    while (name.size < rest->size && !strchr(".0123456789", name.at[name.size])) name.size++;
+    *rest = pc_str_after(*rest, name.size);
+
+    int64_t unit = nanoseconds_in(name), of_fraction = 0;
+    for (size_t i = fraction.size; i--;) of_fraction = (of_fraction + (fraction.at[i] - '0') * unit) / 10;
+    *ns = 0;
+    for (size_t i = 0; i < whole.size && *ns <= INT64_MAX; i++) *ns = *ns * 10 + (whole.at[i] - '0');
+    *ns = *ns * unit + of_fraction;
+    return unit && (whole.size || fraction.size);
 }
 
 bool pc_duration_parse(pc_str text, int64_t *ns) {
@@ -28,11 +42,8 @@ bool pc_duration_parse(pc_str text, int64_t *ns) {
     *ns = 0;
     if (pc_str_equal(text, PC_STR("0"))) return true;
     do {
-        pc_fixed number;
-        if (pc_fixed_parse(take_run(&text, true), &number) != PC_OK) return false;
-        int64_t unit = nanoseconds_in(take_run(&text, false));
-        pc_int128 part = (pc_int128)number.scaled * unit * sign / pc_power_of_ten(number.decimals);
-        if (unit == 0 || __builtin_add_overflow(*ns, part, ns)) return false;
+        pc_int128 part;
+        if (!take_part(&text, &part) || __builtin_add_overflow(*ns, sign * part, ns)) return false;
     } while (text.size);
     return true;
 }

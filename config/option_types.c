@@ -4,7 +4,8 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
+
+#include "base/duration.h"
 
 /* Never quotes the value, which may be a secret. */
 pc_status pc_reject_type(pc_reading *reading, const pc_node *node, const char *expected) {
@@ -93,42 +94,20 @@ static pc_status read_double(pc_reading *reading, const pc_option *option, pc_no
     return check_range(reading, option, node, *value, pc_scalar_real);
 }
 
-static double nanoseconds_in(pc_str unit) {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"μs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
-    for (size_t i = 0; i < PC_COUNT(units); i++)
-        if (pc_str_equal(unit, pc_str_of(units[i].name))) return units[i].ns;
-    return 0;
-}
-
-/* Go's form: a sign, then numbers that each have a unit. */
-static bool parse_duration(const char *text, double *ns) {
-    static const char number_characters[] = "0123456789.";
-    double sign = *text == '-' ? -1 : 1;
-    text += *text == '-' || *text == '+';
-    *ns = 0;
-    if (strcmp(text, "0") == 0) return true;
-    do {
-        char *end;
-        double number = strtod(text, &end);
-        pc_str unit = {end, strcspn(end, number_characters)};
-        if (end == text || end != text + strspn(text, number_characters) || nanoseconds_in(unit) == 0) return false;
-        *ns += sign * number * nanoseconds_in(unit);
-        text = unit.at + unit.size;
-    } while (*text);
-    return *ns < 0x1p63;
+static bool parse_duration(const char *text, double *out) {
+    int64_t ns;
+    bool is_valid = pc_duration_parse(pc_str_of(text), &ns);
+    *out = (double)ns;
+    return is_valid;
 }
 
 static pc_status read_duration(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
-    int64_t bare_ns = 0;
-    bool is_bare = node->type == PC_NODE_NULL || parse_whole(node, &bare_ns);
-    double ns = (double)bare_ns;
-    if (!is_bare && !parse_duration(node->text, &ns))
+    int64_t ns = 0;
+    bool is_bare = node->type == PC_NODE_NULL || parse_whole(node, &ns);
+    if (!is_bare && !pc_duration_parse(pc_str_of(node->text), &ns))
         return pc_reject(reading, node, "expected a duration such as 500ms, 30s, 1.5m or 1h30m");
-    PC_TRY(check_range(reading, option, node, ns, parse_duration));
-    if (is_bare && ns > 0 && ns < 1e6)
+    PC_TRY(check_range(reading, option, node, (double)ns, parse_duration));
+    if (is_bare && ns > 0 && ns < 1000000)
         pc_warn(reading, node, "%s without a unit is nanoseconds; did you mean %ss?", node->text, node->text);
     *(pc_duration *)field = (pc_duration){(uint64_t)ns};
     return PC_OK;

@@ -1,17 +1,8 @@
 /* The paths to what a request said about itself. */
 #include <ctype.h>
-#include <endian.h>
 
 #include "ottl/paths.h"
 #include "pipeline/metadata.h"
-
-static bool take_entry(pc_str *entries, pc_str *name, pc_str *value) {
-    uint32_t size;
-    if (entries->size < sizeof size) return false;
-    memcpy(&size, entries->at, sizeof size);
-    *name = (pc_str){entries->at + sizeof size, le32toh(size)};
-    return pc_metadata_find(entries, *name, value);
-}
 
 static pc_status get_address(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
     (void)path;
@@ -24,7 +15,7 @@ static pc_status get_address(pc_ottl_run *run, const pc_ottl_path *path, pc_valu
 static pc_status get_auth(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
     (void)path;
     pc_ottl_items map = {.type = PC_VALUE_MAP};
-    for (pc_str entries = run->metadata, name, text; take_entry(&entries, &name, &text);) {
+    for (pc_str entries = run->metadata, name, text; pc_metadata_take(&entries, &name, &text);) {
         if (!pc_str_starts_with(name, PC_STR(PC_METADATA_AUTH))) continue;
         pc_pair attribute = {.key = pc_str_without_prefix(name, PC_STR(PC_METADATA_AUTH))};
         PC_TRY(pc_ottl_make_string(run, text, &attribute.value));
@@ -56,7 +47,7 @@ static pc_status add_header(pc_ottl_run *run, pc_ottl_items *map, pc_str name, p
 static pc_status get_headers(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
     (void)path;
     pc_ottl_items map = {.type = PC_VALUE_MAP};
-    for (pc_str entries = run->metadata, name, text; take_entry(&entries, &name, &text);)
+    for (pc_str entries = run->metadata, name, text; pc_metadata_take(&entries, &name, &text);)
         if (!pc_str_equal(name, PC_STR(PC_METADATA_PEER)) && !pc_str_starts_with(name, PC_STR(PC_METADATA_AUTH)))
             PC_TRY(add_header(run, &map, name, text));
     *out = pc_ottl_finish(&map);

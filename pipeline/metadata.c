@@ -26,8 +26,12 @@ static bool take_sized(pc_str *entries, pc_str *text) {
     return true;
 }
 
+bool pc_metadata_take(pc_str *entries, pc_str *name, pc_str *value) {
+    return take_sized(entries, name) && take_sized(entries, value);
+}
+
 bool pc_metadata_find(pc_str *entries, pc_str name, pc_str *value) {
-    for (pc_str each; take_sized(entries, &each) && take_sized(entries, value);)
+    for (pc_str each; pc_metadata_take(entries, &each, value);)
         if (pc_str_equal_any_case(each, name)) return true;
     return false;
 }

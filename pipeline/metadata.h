@@ -11,6 +11,9 @@
 /* `entries` is a pc_buf; the signature is that of a pc_header_fn. */
 void pc_metadata_add(void *entries, pc_str name, pc_str value);
 
+/* Reads the first entry, if there is one, and moves `entries` past it. */
+bool pc_metadata_take(pc_str *entries, pc_str *name, pc_str *value);
+
 /* Finds the next value of `name`, in any letter case, and moves `entries` past it. */
 bool pc_metadata_find(pc_str *entries, pc_str name, pc_str *value);
 
