@@ -1,6 +1,7 @@
 /* The paths of resources, scopes and profiles. */
 #include "base/digits.h"
 #include "ottl/paths.h"
+#include "pprofile/entities.h"
 
 #define FIELD(type) (*(const type *)pc_ottl_field(run, path))
 
@@ -23,6 +24,16 @@ static pc_status set_inline(pc_ottl_run *run, const pc_ottl_path *path, const pc
     if (!pc_value_move(&kept, &run->out.batch->store->arena)) return pc_fail_nomem(run->err);
     return kept.type == PC_VALUE_MAP ? store(run, path, &kept.items, sizeof kept.items)
                                      : store(run, path, &kept.text, sizeof kept.text);
+}
+
+static pc_status set_resource_attributes(pc_ottl_run *run, const pc_ottl_path *path, const pc_value *value) {
+    pc_resource before = run->out.batch->resources.at[run->resource];
+    PC_EACH (entity, before.entities)
+        PC_TRY(pc_ottl_spend(run, sizeof *entity + sizeof(pc_pair) * entity->id_keys.count +
+                                      sizeof(pc_pair) * entity->description_keys.count));
+    PC_TRY(set_inline(run, path, value));
+    pc_builder_prune_entities(&run->out, run->resource, before.attributes);
+    return PC_OK;
 }
 
 static pc_status get_count(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
@@ -124,7 +135,7 @@ static pc_status get_kind(pc_ottl_run *run, const pc_ottl_path *path, pc_value *
 #define PROFILE(member) .context = PC_OTTL_PROFILE, .offset = offsetof(pc_profile, member), .uses = PC_USES_PROFILE
 
 const pc_ottl_path pc_ottl_batch_paths[] = {
-    {"attributes", PC_VALUE_MAP, get_inline, set_inline, RESOURCE(attributes)},
+    {"attributes", PC_VALUE_MAP, get_inline, set_resource_attributes, RESOURCE(attributes)},
     {"dropped_attributes_count", PC_VALUE_INT, get_count, set_count, RESOURCE(dropped_attributes)},
     {"schema_url", PC_VALUE_STRING, get_inline, set_inline, RESOURCE(schema_url)},
 

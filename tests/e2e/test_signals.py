@@ -144,12 +144,19 @@ def test_entities_do_not_name_deleted_keys(edit):
     assert edit(field(1, resource(BANK, *before)), DELETE_USER) == field(1, resource({"service.name": "bank"}, after))
 
 
-def test_entities_of_profiles_do_not_either(processing):
+@pytest.mark.parametrize(
+    "processor",
+    [
+        {"resource": {"attributes": [DELETE_USER]}},
+        {"transform": {"profile_statements": ['delete_key(resource.attributes, "user")']}},
+    ],
+)
+def test_entities_of_profiles_do_not_either(processing, processor):
     def request(*head):
         return field(1, resource(*head), field(2, field(2, field(2, field(4, b"\x01")))))
 
     before = [entity(["user"], []), entity(["service.name"], ["user"])]
-    edited = processing({"resource": {"attributes": [DELETE_USER]}})(request(BANK, *before))
+    edited = processing(processor)(request(BANK, *before))
     assert resource({"service.name": "bank"}, entity(["service.name"], [])) in edited
 
 
