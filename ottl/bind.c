@@ -9,8 +9,8 @@
 typedef struct {
     const pc_ottl_source *source;
     pc_arena *arena;
-    pc_ottl_run run; /* for literals; it has no batch */
-    pc_str locals[PC_OTTL_MOST_LOCALS];
+    pc_ottl_run run;                           /* for literals; it has no batch */
+    pc_ottl_node *locals[PC_OTTL_MOST_LOCALS]; /* the parameters of the lambdas around */
     uint32_t local_count;
 } binder;
 
@@ -41,9 +41,10 @@ static pc_status bind_keys(binder *b, pc_ottl_node *node) {
 
 static pc_status bind_path(binder *b, pc_ottl_node *node) {
     for (node->slot = b->local_count; node->slot--;) {
-        if (!pc_str_equal(b->locals[node->slot], node->name) || pc_str_equal(node->name, PC_STR("_"))) continue;
+        pc_ottl_node *parameter = b->locals[node->slot];
+        if (!pc_str_equal(parameter->name, node->name) || pc_str_equal(node->name, PC_STR("_"))) continue;
         node->kind = PC_OTTL_LOCAL;
-        node->uses = PC_USES_LOCAL;
+        node->uses = parameter->uses = PC_USES_LOCAL;
         return bind_keys(b, node);
     }
     PC_TRY(blame(b, node, pc_ottl_find_path(b->source, node->name, &node->path, b->run.err)));
@@ -75,9 +76,9 @@ static pc_status bind_lambda(binder *b, pc_ottl_node *node, unsigned parameter_c
     for (; part->next; part = part->next) {
         if (b->local_count == PC_OTTL_MOST_LOCALS) return fail_at(b, part, "lambdas are nested too deep");
         for (uint32_t i = node->slot; i < b->local_count; i++)
-            if (pc_str_equal(b->locals[i], part->name) && !pc_str_equal(part->name, PC_STR("_")))
+            if (pc_str_equal(b->locals[i]->name, part->name) && !pc_str_equal(part->name, PC_STR("_")))
                 return fail_at(b, part, "there already is a parameter of this name");
-        b->locals[b->local_count++] = part->name;
+        b->locals[b->local_count++] = part;
     }
     PC_TRY(bind_value(b, part));
     b->local_count = node->slot;

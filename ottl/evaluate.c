@@ -103,11 +103,16 @@ pc_status pc_ottl_invoke(pc_ottl_run *run, const pc_ottl_node *node, pc_ottl_cal
     return status;
 }
 
-pc_status pc_ottl_call_lambda(pc_ottl_run *run, const pc_ottl_node *lambda, const pc_value *arguments, pc_value *out) {
-    PC_TRY(pc_ottl_spend(run, EFFORT_OF_A_CALL));
+/* Returns the body. */
+static const pc_ottl_node *pass_arguments(pc_ottl_run *run, const pc_ottl_node *lambda, const pc_value *arguments) {
     const pc_ottl_node *part = lambda->first;
     for (uint32_t i = 0; i < lambda->count; i++, part = part->next) run->locals[lambda->slot + i] = arguments[i];
-    return pc_ottl_evaluate(run, part, out);
+    return part;
+}
+
+pc_status pc_ottl_call_lambda(pc_ottl_run *run, const pc_ottl_node *lambda, const pc_value *arguments, pc_value *out) {
+    PC_TRY(pc_ottl_spend(run, EFFORT_OF_A_CALL));
+    return pc_ottl_evaluate(run, pass_arguments(run, lambda, arguments), out);
 }
 
 static pc_status evaluate_condition(pc_ottl_run *run, const pc_ottl_node *node, bool *out) {
@@ -150,11 +155,10 @@ static pc_status evaluate_truth(pc_ottl_run *run, const pc_ottl_node *condition,
     return PC_OK;
 }
 
-/* Frames cost the most, so what asks about them alone runs once for a stack, whatever stands around it. */
-pc_status pc_ottl_holds(pc_ottl_run *run, const pc_ottl_node *condition, bool *out) {
+/* Evaluates a condition unless it has been asked about the same subject, which two numbers stand for. */
+static pc_status ask_once(pc_ottl_run *run, const pc_ottl_node *condition, uint64_t first, uint64_t second, bool *out) {
     enum { UNKNOWN, NO, YES };
-    if (condition->uses != PC_USES_STACK) return evaluate_truth(run, condition, out);
-    uint32_t question = PC_TUPLE_NUMBER(&run->questions, (uintptr_t)condition, run->sample.stack);
+    uint32_t question = PC_TUPLE_NUMBER(&run->questions, (uintptr_t)condition, first, second);
     if (run->questions.failed || (question == run->answers.count && !PC_TABLE_PUSH(&run->answers, UNKNOWN)))
         return pc_fail_nomem(run->err);
     *out = run->answers.at[question] == YES;
@@ -162,4 +166,25 @@ pc_status pc_ottl_holds(pc_ottl_run *run, const pc_ottl_node *condition, bool *o
     PC_TRY(evaluate_truth(run, condition, out));
     run->answers.writable[question] = *out ? YES : NO;
     return PC_OK;
+}
+
+/* Frames cost the most, so what asks about them alone runs once for a stack, whatever stands around it. */
+pc_status pc_ottl_holds(pc_ottl_run *run, const pc_ottl_node *condition, bool *out) {
+    if (condition->uses == PC_USES_STACK) return ask_once(run, condition, run->sample.stack, 0, out);
+    return evaluate_truth(run, condition, out);
+}
+
+/* Whether the predicate depends on nothing but the name of a frame. */
+static bool judges_names(const pc_ottl_node *source, const pc_ottl_node *predicate) {
+    bool is_frames = source->kind == PC_OTTL_PATH && source->path->uses == PC_USES_STACK;
+    const pc_ottl_node *index = predicate->first;
+    return is_frames && !predicate->uses && !index->uses;
+}
+
+pc_status pc_ottl_call_predicate(pc_ottl_run *run, const pc_ottl_node *source, const pc_ottl_node *predicate,
+                                 const pc_value arguments[2], bool *out) {
+    PC_TRY(pc_ottl_spend(run, EFFORT_OF_A_CALL));
+    const pc_ottl_node *body = pass_arguments(run, predicate, arguments);
+    if (!judges_names(source, predicate)) return evaluate_truth(run, body, out);
+    return ask_once(run, body, (uintptr_t)arguments[1].text.at, arguments[1].text.size, out);
 }

@@ -9,6 +9,10 @@ pc_status pc_ottl_holds(pc_ottl_run *run, const pc_ottl_node *condition, bool *o
 /* `arguments` has a value for each of its parameters. */
 pc_status pc_ottl_call_lambda(pc_ottl_run *run, const pc_ottl_node *lambda, const pc_value *arguments, pc_value *out);
 
+/* The same for a lambda that judges an item of `source` by its key and value. Of frames, each name is judged once. */
+pc_status pc_ottl_call_predicate(pc_ottl_run *run, const pc_ottl_node *source, const pc_ottl_node *predicate,
+                                 const pc_value arguments[2], bool *out);
+
 /* Evaluates the arguments of a call, and computes its result. The caller zeroes `call`. */
 pc_status pc_ottl_invoke(pc_ottl_run *run, const pc_ottl_node *node, pc_ottl_call *call, pc_value *out);
 

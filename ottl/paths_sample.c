@@ -69,6 +69,22 @@ static pc_status set_link(pc_ottl_run *run, const pc_ottl_path *path, const pc_v
     return PC_OK;
 }
 
+static pc_status name_frame(pc_ottl_run *run, pc_frame frame, pc_str *out) {
+    const pc_batch *batch = run->out.batch;
+    *out = batch->strings.at[frame.line ? batch->functions.at[frame.line->function].name : 0];
+    if (out->size) return PC_OK;
+    if (!run->made_names) run->made_names = PC_ARENA_NEW(&run->made_text, pc_str, batch->locations.count);
+    if (!run->made_names) return pc_fail_nomem(run->err);
+    pc_str *made = &run->made_names[frame.location - batch->locations.at];
+    if (!made->size) {
+        PC_TRY(pc_ottl_check_arena(run, &run->made_text));
+        *made = pc_frame_name(batch, frame, &run->frame_name);
+        if (run->frame_name.failed || !pc_str_move(made, &run->made_text)) return pc_fail_nomem(run->err);
+    }
+    *out = *made;
+    return PC_OK;
+}
+
 /* The leaf comes first, as in OTLP. */
 static pc_status get_frames(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
     (void)path;
@@ -83,11 +99,11 @@ static pc_status get_frames(pc_ottl_run *run, const pc_ottl_path *path, pc_value
     PC_TRY(pc_ottl_allocate(run, count, sizeof *names, &names));
     *out = (pc_value){.type = PC_VALUE_ARRAY, .items = {names, (uint32_t)count}};
     while (pc_frames_next(&frames)) {
-        pc_str name = pc_frame_name(batch, frames.frame, &run->frame_name);
-        if (name.at == run->frame_name.at && !pc_str_move(&name, &run->scratch)) return pc_fail_nomem(run->err);
+        pc_str name;
+        PC_TRY(name_frame(run, frames.frame, &name));
         names[--count].value = pc_string_value(name);
     }
-    return pc_buf_status(&run->frame_name, run->err);
+    return PC_OK;
 }
 
 #define SAMPLE(member, part) .context = PC_OTTL_SAMPLE, .offset = offsetof(pc_sample, member), .uses = (part)

@@ -17,6 +17,7 @@ void pc_ottl_run_free(pc_ottl_run *run) {
     pc_arena_free(&run->scratch);
     pc_buf_free(&run->text);
     pc_buf_free(&run->frame_name);
+    pc_arena_free(&run->made_text);
     pc_tuples_free(&run->questions);
     PC_TABLE_RELEASE(&run->answers);
 }
@@ -26,10 +27,14 @@ pc_status pc_ottl_check_size(pc_ottl_run *run, size_t value_bytes) {
     return pc_fail(run->err, PC_TOO_LARGE, "a value would grow beyond %zu MiB", run->most_value_bytes / PC_MIB);
 }
 
+pc_status pc_ottl_check_arena(pc_ottl_run *run, const pc_arena *arena) {
+    return pc_ottl_check_size(run, arena->total_bytes / LARGEST_VALUES_AT_ONCE);
+}
+
 pc_status pc_ottl_allocate(pc_ottl_run *run, size_t count, size_t bytes_each, void *pointer_out) {
     PC_TRY(pc_ottl_check_size(run, count)); /* so that the product cannot overflow */
     PC_TRY(pc_ottl_check_size(run, count * bytes_each));
-    PC_TRY(pc_ottl_check_size(run, run->scratch.total_bytes / LARGEST_VALUES_AT_ONCE));
+    PC_TRY(pc_ottl_check_arena(run, &run->scratch));
     PC_TRY(pc_ottl_spend(run, count * bytes_each));
     void *block = pc_arena_alloc(&run->scratch, count, bytes_each);
     if (!block) return pc_fail_nomem(run->err);

@@ -31,7 +31,11 @@ typedef struct {
     size_t most_value_bytes;
     int64_t effort_left; /* in bytes made or read */
 
-    /* What conditions on frames alone came to, for each stack. */
+    /* The names made for frames that have none, by location. So all names of frames stay put while the run lasts. */
+    pc_str *made_names;
+    pc_arena made_text;
+
+    /* What conditions on frames came to, for each stack or name. */
     pc_tuples questions;
     PC_TABLE(uint8_t) answers;
 } pc_ottl_run;
@@ -49,6 +53,7 @@ static inline pc_status pc_ottl_spend(pc_ottl_run *run, size_t effort) {
 }
 
 pc_status pc_ottl_check_size(pc_ottl_run *run, size_t value_bytes);
+pc_status pc_ottl_check_arena(pc_ottl_run *run, const pc_arena *arena); /* it has room for a few such values */
 
 /* Zeroed memory from `scratch`. */
 pc_status pc_ottl_allocate(pc_ottl_run *run, size_t count, size_t bytes_each, void *pointer_out);

@@ -57,7 +57,7 @@ typedef struct pc_ottl_node {
     uint32_t count; /* of those from `first` on */
 
     /* Known once it is bound: */
-    unsigned uses;
+    unsigned uses; /* of a lambda's parameter, 0 if nothing reads it */
     uint32_t slot; /* of a local, or of a lambda's first parameter */
     const struct pc_ottl_path *path;
     const struct pc_ottl_function *function;

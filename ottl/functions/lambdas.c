@@ -14,9 +14,9 @@ static pc_status call_on(pc_ottl_call *call, size_t lambda, const pc_pair *item,
     return pc_ottl_call_lambda(call->run, call->nodes[lambda], arguments, out);
 }
 
-static pc_status test(pc_ottl_call *call, const pc_pair *item, pc_value *out) {
-    PC_TRY(call_on(call, 1, item, out));
-    return pc_ottl_expect(call->run, out, PC_VALUE_BOOL);
+static pc_status test(pc_ottl_call *call, const pc_pair *item, bool *out) {
+    pc_value arguments[] = {key_of(call->args, item), item->value};
+    return pc_ottl_call_predicate(call->run, call->nodes[0], call->nodes[1], arguments, out);
 }
 
 /* NULL if the predicate gives `wanted` for none. */
@@ -24,9 +24,9 @@ static pc_status find_first(pc_ottl_call *call, bool wanted, const pc_pair **out
     PC_TRY(expect_source(call));
     *out = NULL;
     PC_EACH (item, call->args[0].items) {
-        pc_value verdict;
+        bool verdict;
         PC_TRY(test(call, item, &verdict));
-        if (verdict.boolean != wanted) continue;
+        if (verdict != wanted) continue;
         *out = item;
         break;
     }
@@ -54,8 +54,9 @@ static pc_status filter(pc_ottl_call *call, pc_value *out) {
     PC_TRY(expect_source(call));
     pc_ottl_items kept = {.type = call->args[0].type};
     PC_EACH (item, call->args[0].items) {
-        PC_TRY(test(call, item, out));
-        if (out->boolean) PC_TRY(pc_ottl_add(call->run, &kept, *item));
+        bool is_kept;
+        PC_TRY(test(call, item, &is_kept));
+        if (is_kept) PC_TRY(pc_ottl_add(call->run, &kept, *item));
     }
     *out = pc_ottl_finish(&kept);
     return PC_OK;

@@ -120,6 +120,33 @@ def test_results_on_a_workload_are_those_of_judging_each_sample_alone(processing
     assert 0 < sum(found.values()) < sum(otlp.totals(request).values())
 
 
+def test_a_name_is_judged_once_however_many_stacks_have_it(processing):
+    """Reading the long name for each stack would take more work than a request of this size is allowed."""
+    request = pb.ProfilesData.FromString(otlp.build({f"f{i};long": 1 for i in range(4000)} | {"gc;long": 1}))
+    strings = request.dictionary.string_table
+    strings[list(strings).index(b"long")] = b"x" * 2**20
+    process = processing(dropping('Any(profilesample.frames, (i, name) => IsMatch(name, "^f"))'))
+    assert [each.stack[0].lines[0].name for each in samples_of(process(request.SerializeToString()))] == ["gc"]
+
+
+@pytest.mark.parametrize(
+    ("predicate", "kept"),
+    [
+        ('HasSuffix(name, "0x2")', [1, 4, 5]),
+        ('name == "a" and i == 0', [1, 2, 3, 4]),
+        ('name == "a" and profilesample.values[0] == 4', [1, 2, 3, 5]),
+        ("name == profilesample.frames[0] and name > profilesample.frames[1]", [1, 2, 3, 5]),
+        ('Any(profilesample.frames, (_, other) => other < name and other == "a")', [1, 2, 3]),
+    ],
+)
+def test_what_else_a_predicate_reads_tells_frames_of_one_name_apart(processing, predicate, kept):
+    one, two = (Location((), address, Mapping("/lib/libc.so.6")) for address in (1, 2))
+    stacks = [("z", one), ("z", two), ("z", two, one), ("a", "b"), ("b", "a")]
+    process = processing(dropping(f"Any(profilesample.frames, (i, name) => {predicate})"))
+    out = process(otlp.build(Profile([Sample(stack, (i,)) for i, stack in enumerate(stacks, 1)])))
+    assert sorted(each.total for each in samples_of(out)) == kept
+
+
 def test_samples_that_are_alike_are_judged_once_unless_chance_or_state_has_a_say(processing):
     request = otlp.build(Profile([Sample("a", (1,))] * 3))
     process = processing(editing("set(profilesample.link_index, Len(profilesample.frames) / 0)"))
