@@ -1,5 +1,5 @@
-/* base/regex.h: compiled, unanchored patterns over UTF-8, with a bound on the work of each match.
- * A match that reaches the bound is an error, never a miss: a pattern may be what keeps a secret from leaving.
+/* base/regex.h: compiled, unanchored patterns over UTF-8, with work that is at most linear in the text.
+ * A search that would need more is an error, never a miss: a pattern may be what keeps a secret from leaving.
  * Ownership: a pattern lives as long as the arena that it was compiled in. Threads: any number may match at once. */
 #pragma once
 

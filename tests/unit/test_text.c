@@ -130,6 +130,18 @@ static void a_match_that_takes_too_long_is_an_error(void **state UNUSED) {
     assert_error_has("limit");
 }
 
+static void the_work_from_all_starting_points_counts_together(void **state UNUSED) {
+    bool matched;
+    pc_str text = many('a', 100000);
+    memcpy((char *)text.at + text.size - 3, " @x", 3);
+    assert_int_equal(pc_regex_test(compiled("a[a-z]*@x"), text, &matched, &last_error), PC_INVALID);
+    assert_int_equal(pc_regex_test(compiled("(\\w|-)+@x"), pc_str_after(text, 95000), &matched, &last_error),
+                     PC_INVALID);
+    assert_true(matches(".*a.*@x", text));
+    assert_false(matches(".*@a.*", text));
+    assert_int_equal(replaced("a", text, "bc").size, 2 * text.size - 3);
+}
+
 static void every_match_is_replaced(void **state UNUSED) {
     assert_text(replaced("(?<digit>\\d)(x)?", PC_STR("a1b2x"), "<${digit}$2$$>"), "a<1$>b<2x$>");
     assert_text(replaced("", PC_STR("é火"), "-"), "-é-火-");
@@ -169,6 +181,7 @@ int main(void) {
         TEST(an_error_keeps_its_cause),
         TEST(patterns_see_characters_and_all_of_the_text),
         TEST(a_match_that_takes_too_long_is_an_error),
+        TEST(the_work_from_all_starting_points_counts_together),
         TEST(every_match_is_replaced),
         TEST(a_replacement_is_checked_against_the_groups),
         TEST(named_groups_are_extracted),
