@@ -35,18 +35,24 @@ static bool find_signal(pc_str method, pc_signal *out) {
     return pc_str_equal(method, PC_STR(PC_OTLP_GRPC_METHOD_1_3));
 }
 
-static void admit(void *context, pc_grpc_call *call) {
-    pc_otlp_state *receiver = context;
+/* The code that turns the call down, or PC_CODE_OK. */
+static pc_code find_fault(const pc_otlp_state *receiver, const pc_grpc_call *call, pc_error *why) {
     pc_str method = pc_grpc_method(call);
     pc_signal signal;
-    pc_error why;
     if (!find_signal(method, &signal))
-        pc_error_set(&why, "unknown method %.*s; this server takes " PC_OTLP_GRPC_METHOD, PC_STR_ARG(method));
-    else if (!pc_outlet_takes(receiver->stage->outlet, signal))
-        pc_error_set(&why, "this receiver is in no %s pipeline", pc_signals[signal].name);
-    else
-        return;
-    pc_refusal refusal = {.code = PC_CODE_UNIMPLEMENTED, .message = why};
+        return pc_fail(why, PC_CODE_UNIMPLEMENTED, "unknown method %.*s; this server takes " PC_OTLP_GRPC_METHOD,
+                       PC_STR_ARG(method));
+    if (!pc_outlet_takes(receiver->stage->outlet, signal))
+        return pc_fail(why, PC_CODE_UNIMPLEMENTED, "this receiver is in no %s pipeline", pc_signals[signal].name);
+    pc_outcome version = {0};
+    if (signal == PC_PROFILES) pc_grpc_each_header(call, pc_otlp_check_version, &version);
+    return version.status == PC_OK ? PC_CODE_OK : pc_fail(why, PC_CODE_INVALID_ARGUMENT, "%s", version.error.text);
+}
+
+static void admit(void *receiver, pc_grpc_call *call) {
+    pc_refusal refusal = {0};
+    refusal.code = find_fault(receiver, call, &refusal.message);
+    if (refusal.code == PC_CODE_OK) return;
     pc_otlp_note_refusal(receiver, PC_BY_GRPC, &refusal);
     send_status(call, &refusal);
 }

@@ -111,7 +111,9 @@ static unsigned find_fault(const pc_otlp_state *receiver, const pc_http_request 
     if (!has_type(request, PC_OTLP_PROTOBUF_TYPE) && !has_type(request, PC_OTLP_JSON_TYPE))
         return pc_fail(why, 415, "415 unsupported media type, supported: [%s, %s]", PC_OTLP_JSON_TYPE,
                        PC_OTLP_PROTOBUF_TYPE);
-    return 0;
+    pc_outcome version = {0};
+    if (signal == PC_PROFILES) pc_http_each_header(request, pc_otlp_check_version, &version);
+    return version.status == PC_OK ? 0 : pc_fail(why, 400, "%s", version.error.text);
 }
 
 static void admit(void *receiver, pc_http_request *request) {

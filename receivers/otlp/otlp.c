@@ -2,8 +2,12 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "pipeline/metadata.h"
 #include "pipeline/profile_options.h"
+
+#define VERSION_HEADER "otlp-profiles-development-version"
+#define KNOWN_VERSION "1" /* also that of a sender that names none */
 
 enum { USUAL_RETRY_DELAY_MS = 1000 };
 
@@ -48,6 +52,13 @@ pc_refusal pc_otlp_refusal(const pc_outcome *outcome) {
                         .message = outcome->error,
                         .has_retry_delay = pc_outcome_is_retryable(outcome),
                         .retry_delay_ms = outcome->retry_after_ms ? outcome->retry_after_ms : USUAL_RETRY_DELAY_MS};
+}
+
+void pc_otlp_check_version(void *outcome, pc_str name, pc_str value) {
+    pc_outcome *out = outcome;
+    if (pc_str_equal_any_case(name, PC_STR(VERSION_HEADER)) && !pc_str_equal(pc_str_trim(value), PC_STR(KNOWN_VERSION)))
+        out->status =
+            pc_fail(&out->error, PC_INVALID, "unsupported " VERSION_HEADER ": profcol reads only " KNOWN_VERSION);
 }
 
 void pc_otlp_note_refusal(pc_otlp_state *receiver, pc_transport transport, const pc_refusal *refusal) {

@@ -55,6 +55,10 @@ pc_limits pc_otlp_limits(const pc_otlp_state *receiver, const char *key, uint64_
 /* What to tell a sender of a failure. It has a retry delay if, and only if, the sender should try again. */
 pc_refusal pc_otlp_refusal(const pc_outcome *outcome);
 
+/* A sender of profiles whose schema is newer than all of ours says so in a header, and its bytes might parse with
+ * another meaning. This pc_header_fn then sets the pc_outcome, which starts zeroed, to a failure. */
+void pc_otlp_check_version(void *outcome, pc_str name, pc_str value);
+
 /* Logs and counts a request that never reaches the pipelines. */
 void pc_otlp_note_refusal(pc_otlp_state *receiver, pc_transport transport, const pc_refusal *refusal);
 

@@ -8,6 +8,8 @@ import pytest
 
 import otlp
 import revisions
+import signals
+from daemon import INVALID
 from otlp import Line, Location, Mapping, Profile, Sample, WithUnit
 from revisions import ALL, meaning
 
@@ -479,3 +481,19 @@ def test_generated_profiles_keep_their_meaning_or_are_counted_as_ambiguous(trans
         again(request)
     again.daemon.stop()
     assert not misread or f"; {len(misread)} of them ambiguous" in again.daemon.log
+
+
+@pytest.mark.parametrize("version", ["1", "2", "01", "1, 2"])
+def test_a_later_development_version_is_refused_unread(profcol, transport, version):
+    config = signals.config({"nop": {}})
+    config["service"]["pipelines"]["profiles"] = config["service"]["pipelines"]["logs"]
+    daemon = profcol(config)
+
+    def send(body, path, method):
+        if transport == "http":
+            return daemon.send_http(body, {"OTLP-Profiles-Development-Version": version}, path=path)
+        return daemon.send_grpc(body, method, metadata=[("otlp-profiles-development-version", version)])
+
+    reply = send(otlp.build({"main": 1}), otlp.HTTP_PATH, otlp.GRPC_METHOD)
+    assert reply.ok if version == "1" else reply.status == INVALID[transport] and "reads only 1" in reply.message
+    assert send(signals.LOGS.request({}), signals.LOGS.http_path, signals.LOGS.grpc_method).ok
