@@ -138,6 +138,7 @@ void pc_books_note_step(pc_books *books, pc_parcel *in, pc_parcel *out) {
     count_outgoing(books, out);
     count(books, PC_FILTER_FILTERED, in->envelope.samples - out->envelope.samples);
     count(books, PC_LIMITER_ACCEPTED + books->signal, out->envelope.samples);
+    pc_series_observe(books->accounts.of[PC_BATCH_SEND_SIZE], out->envelope.samples); /* other signals pass through */
 }
 
 /* Queues. */
@@ -173,6 +174,7 @@ void pc_books_note_retry(pc_books *books) {
 static void count_delivery(pc_books *books, const pc_envelope *sent, bool is_partial) {
     const pc_payload *payload = &sent->payload;
     count(books, PC_EXPORTER_SENT + books->signal, sent->samples);
+    pc_series_observe(books->accounts.of[PC_BATCH_SEND_SIZE], sent->samples);
     count(books, PC_EXPORTER_PARTIAL_SUCCESSES, is_partial);
     count(books, PC_EXPORTER_SENT_BYTES, payload->plain_bytes);
     if (payload->bytes && payload->compression != PC_UNCOMPRESSED)

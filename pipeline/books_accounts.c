@@ -30,7 +30,8 @@ static const pc_variants transports = {"transport", transport_names, PC_COUNT(tr
 typedef struct {
     pc_accounts *accounts;
     const pc_stage *stage;
-    bool is_detailed, failed;
+    pc_metrics_level level;
+    bool failed;
     pc_buf labels; /* of the series that are opened next */
 } opening;
 
@@ -89,12 +90,17 @@ static void open_holdings(opening *o) {
     if (o->stage->signal == PC_PROFILES) open_at_zero(o, PC_ITEMS_MERGED, NULL);
 }
 
+static bool is_a(const pc_stage *stage, const char *component) {
+    return strcmp(stage->component->name, component) == 0;
+}
+
 static void open_processor(opening *o) {
     const pc_stage *stage = o->stage;
     label_anew(o, "filter");
-    if (strcmp(stage->component->name, "filter") == 0) open_one(o, PC_FILTER_FILTERED, NULL);
+    if (is_a(stage, "filter")) open_one(o, PC_FILTER_FILTERED, NULL);
     label_anew(o, "processor");
-    if (strcmp(stage->component->name, "memory_limiter") == 0) open_one(o, PC_LIMITER_ACCEPTED + stage->signal, NULL);
+    if (is_a(stage, "memory_limiter")) open_one(o, PC_LIMITER_ACCEPTED + stage->signal, NULL);
+    if (is_a(stage, "batch") && o->level >= PC_METRICS_NORMAL) open_one(o, PC_BATCH_SEND_SIZE, NULL);
     label(o, "otel_signal", pc_signals[stage->signal].name);
     open_one(o, PC_PROCESSOR_IN, NULL);
     open_one(o, PC_PROCESSOR_OUT, NULL);
@@ -146,9 +152,13 @@ static void open_results(opening *o) {
     label_anew(o, "exporter");
     if (o->stage->component->form) label_destination(o);
     open_one(o, PC_EXPORTER_SENT + signal, NULL);
-    if (!o->is_detailed) {
+    if (o->level < PC_METRICS_DETAILED) {
         open_one(o, PC_EXPORTER_SEND_FAILED + signal, NULL);
         return;
+    }
+    if (pc_stage_would_gather(o->stage)) {
+        open_one(o, PC_EXPORTER_BATCH_SIZE, NULL);
+        open_one(o, PC_EXPORTER_BATCH_BYTES, NULL);
     }
     size_t common_size = o->labels.size;
     for (size_t is_permanent = 0; is_permanent < PC_COUNT(o->accounts->failures); is_permanent++) {
@@ -160,13 +170,9 @@ static void open_results(opening *o) {
 
 static void open_sending_queue(opening *o) {
     label_anew(o, "exporter");
-    if (o->is_detailed) {
+    if (o->level == PC_METRICS_DETAILED) {
         open_one(o, PC_EXPORTER_ENQUEUE_SIZE, NULL);
         open_one(o, PC_EXPORTER_ENQUEUE_BYTES, NULL);
-    }
-    if (o->is_detailed && pc_stage_gathers(o->stage)) {
-        open_one(o, PC_EXPORTER_BATCH_SIZE, NULL);
-        open_one(o, PC_EXPORTER_BATCH_BYTES, NULL);
     }
     label(o, "data_type", pc_signals[o->stage->signal].name);
     open_at_zero(o, PC_EXPORTER_QUEUE_SIZE, NULL);
@@ -189,7 +195,7 @@ static void open_exporter(opening *o) {
 }
 
 bool pc_accounts_open(pc_accounts *accounts, const pc_stage *stage, pc_metrics_level level) {
-    opening o = {.accounts = accounts, .stage = stage, .is_detailed = level == PC_METRICS_DETAILED};
+    opening o = {.accounts = accounts, .stage = stage, .level = level};
     pc_role role = stage->component->role;
     if (level == PC_METRICS_NONE) {
         if (role == PC_EXPORTER) open_queued(&o); /* its heir may count, and be handed what it holds */

@@ -48,6 +48,7 @@ static const uint64_t byte_bounds[] = {1 << 7,  1 << 8,  1 << 9,  1 << 10, 1 << 
 #define RECEIVERS CORE "receiver/receiverhelper"
 #define PROCESSORS CORE "processor/processorhelper"
 #define LIMITER CORE "processor/memorylimiterprocessor"
+#define BATCH CORE "processor/batchprocessor"
 #define FILTER "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
 #define EXPORTERS CORE "exporter/exporterhelper"
 #define SERVICE CORE "service"
@@ -79,6 +80,8 @@ const pc_metric pc_metrics[] = {
     COUNTERS(PC_LIMITER_ACCEPTED, "otelcol_processor_memory_limiter_accepted", LIMITER, "that passed the limiter."),
     [PC_FILTER_FILTERED] = {"otelcol_processor_filter_profiles_filtered", PC_COUNTER, FILTER,
         .help = "Samples that a filter removed."},
+    [PC_BATCH_SEND_SIZE] = {"otelcol_processor_batch_batch_send_size", PC_HISTOGRAM, BATCH,
+        .help = "Items in a request that a batch processor sent on.", BOUNDS(item_bounds)},
     [PC_STEP_IN] = {"profcol_processor_incoming_items", PC_COUNTER, OURS,
         .help = "Items that came to a processor."},
     [PC_STEP_OUT] = {"profcol_processor_outgoing_items", PC_COUNTER, OURS,

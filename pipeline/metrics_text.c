@@ -16,22 +16,30 @@ typedef struct {
     pc_buf labels; /* of the line in hand */
 } writer;
 
-/* Whether these labels have one of that name. A value cannot fool this, as the quotes in it are escaped. */
-static bool has_label(pc_str labels, const char *name) {
-    pc_buf start = {0};
-    pc_buf_add_char(&start, ',');
-    pc_labels_add_name(&start, name);
-    pc_buf_add(&start, PC_STR("=\""));
-    bool has_it = start.failed || (labels.size && memmem(labels.at, labels.size, start.at, start.size));
-    pc_buf_free(&start);
-    return has_it;
+/* Takes the first label off `labels`, and returns its name with the comma before it. */
+static pc_str take_label(pc_str *labels) {
+    pc_str name = pc_str_cut(labels, '=');
+    size_t closing_quote = 1;
+    while (labels->at[closing_quote] != '"') closing_quote += labels->at[closing_quote] == '\\' ? 2 : 1;
+    *labels = pc_str_after(*labels, closing_quote + 1);
+    return name;
+}
+
+static bool has_label(pc_str labels, pc_str name) {
+    while (labels.size)
+        if (pc_str_equal(take_label(&labels), name)) return true;
+    return false;
 }
 
 /* A name that came twice would spoil the whole page, so the first stays. `a.b` and `a_b` are one name here. */
 static void add_attribute(pc_buf *labels, const pc_own_attribute *attribute) {
-    if (has_label(pc_buf_str(labels), attribute->name)) return;
+    size_t start = labels->size;
     pc_buf_add_char(labels, ',');
     pc_labels_add_name(labels, attribute->name);
+    if (labels->failed || has_label((pc_str){labels->at, start}, pc_str_after(pc_buf_str(labels), start))) {
+        labels->size = start;
+        return;
+    }
     pc_buf_add(labels, PC_STR("=\""));
     pc_labels_add_value(labels, pc_str_of(attribute->value));
     pc_buf_add_char(labels, '"');

@@ -16,6 +16,7 @@ TWO = otlp.build({"main;a": 1, "main;b": 2})
 ACCEPTED, REFUSED = "otelcol_receiver_accepted_profile_samples", "otelcol_receiver_refused_profile_samples"
 SENT, FAILED = "otelcol_exporter_sent_profile_samples", "otelcol_exporter_send_failed_profile_samples"
 REFUSALS, DROPPED = "profcol_receiver_refused_requests", "profcol_dropped_items"
+BATCHES = "otelcol_processor_batch_batch_send_size"
 DETAILED = "telemetry: {metrics: {level: detailed}}"
 
 
@@ -100,6 +101,7 @@ def test_other_signals_have_names_of_their_own(profcol, backends):
     assert page.total("otelcol_receiver_accepted_spans") == 3 and "profile_samples" not in page.text
     assert page.total("otelcol_processor_outgoing_items", otel_signal="traces") == 3
     assert page.total("profcol_processor_outgoing_bytes", pipeline="traces") == len(spans)
+    assert [page.total(f"{BATCHES}_{part}", processor="batch") for part in ("sum", "count")] == [3, 1]
 
 
 def test_a_full_queue(relay, backends):
@@ -182,6 +184,30 @@ def test_histograms(relay, backends):
     assert [page.total(f"{name}_{part}") for name in (taken, batched) for part in ("sum", "count")] == [13, 2, 13, 1]
     assert page.total(f"{taken}_bytes_sum") == len(TWO) + len(eleven)
     assert page.total(f"{batched}_bytes_sum") == page.total("profcol_exporter_sent_bytes")
+    assert page.find(f"{batched}_sum")[0].labels == page.find(SENT)[0].labels
+
+
+@pytest.mark.parametrize(("level", "counts"), [("basic", [0, 0, 0]), ("normal", [13, 2, 1])])
+def test_the_sizes_of_batches(relay, backends, level, counts):
+    batch = {"send_batch_size": 11, "send_batch_max_size": 11, "timeout": "1h"}
+    daemon = relay(backends("http"), processors={"batch": batch}, service={"telemetry": {"metrics": {"level": level}}})
+    assert daemon.send(TWO).ok and daemon.send(otlp.build({f"f{i}": 1 for i in range(11)})).ok
+    page = scrape_when(daemon, SENT, 13)
+    assert [
+        page.total(f"{BATCHES}_sum"),
+        page.total(f"{BATCHES}_count"),
+        page.total(f"{BATCHES}_bucket", le="10"),
+    ] == counts
+
+
+def test_a_batch_that_has_to_wait_counts_once(relay, backends):
+    backend = backends("http")
+    backend.gate.clear()
+    daemon = relay(backend, "{timeout: 0s, sending_queue: {queue_size: 1}}", processors="batch: {send_batch_size: 2}")
+    assert daemon.send(TWO).ok and daemon.send(TWO).ok
+    wait_until(lambda: scrape(daemon).total("otelcol_exporter_enqueue_failed_profile_samples"), "a refusal")
+    backend.gate.set()
+    assert scrape_when(daemon, SENT, 4).total(f"{BATCHES}_count") == 2
 
 
 @pytest.mark.parametrize("batching", ["none", "processor", "queue"])

@@ -6,8 +6,9 @@ import socket
 import pytest
 
 import otlp
+import signals
 from daemon import wait_until
-from metrics import reader, scrape
+from metrics import reader, scrape, scrape_when
 
 OTHER_SIGNALS = {
     "traces": b'{"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "a"}, {"name": "b"}]}]}]}',
@@ -97,3 +98,21 @@ def test_the_series_are_the_collectors(profcol, collector, backends, level, spel
     their_values, their_types = comparable(settled(theirs, f"127.0.0.1:{port}"), MISSING)
     assert types == their_types and len(types) > 25
     assert values == their_values
+
+
+def test_the_histograms_of_batches_are_the_collectors(profcol, collector, backends):
+    """Each request fills a batch, so the Collector too passes them on one by one."""
+    exporter = backends("http").settings | {"sending_queue": {"batch": {"min_size": 1}}}
+    sections = signals.config({"otlp_http": exporter}, {"batch": {"send_batch_size": 1}})
+    left_out = r"(?!\w+_batch_send_size(_bucket|_sum|_count)?$)"
+    pages = []
+    for start in (collector, profcol):
+        port = free_port()
+        sections["service"]["telemetry"] = {"metrics": {"level": "detailed", "readers": [reader(port=port)]}}
+        daemon, address = start(sections), f"127.0.0.1:{port}"
+        for signal in signals.SIGNALS:
+            assert signal.send(daemon, signal.request({}, {})).ok
+        for stage in ("processor_batch", "exporter_queue"):
+            scrape_when(daemon, f"otelcol_{stage}_batch_send_size_count", 3, address)
+        pages.append(comparable(scrape(daemon, address), left_out))
+    assert pages[0] == pages[1] and len(pages[0][1]) == 2
