@@ -80,10 +80,18 @@ static bool is_filler(const pc_option *option, const pc_node *node) {
     return is_zero && option->preset && is_switched_off(node->parent);
 }
 
+/* An unset variable is not "left out": the Collector reads it as the zero value. A choice has that only if "" is among
+ * its names. */
+static bool has_zero_value(const pc_option *option) {
+    if (!option->choices || !option->preset || option->item_bytes) return !option->schema;
+    for (const char *const *choice = option->choices; *choice; choice++)
+        if (!**choice) return true;
+    return false;
+}
+
 static pc_status read_option(pc_reading *reading, const pc_option *option, pc_node *map, void *field) {
     pc_node *node = pc_node_get(map, option->key);
-    /* An unset variable is not "left out": the Collector reads it as the zero value. */
-    bool is_empty = node && node->type == PC_NODE_NULL && (!node->referenced || option->schema);
+    bool is_empty = node && node->type == PC_NODE_NULL && !(node->referenced && has_zero_value(option));
     if (is_empty && option->type == &pc_unsupported_option && option->presence == PC_IF_PRESENT) is_empty = false;
     if (!node || is_empty || is_filler(option, node)) PC_TRY(apply_default(reading, option, map, &node));
     if (!node) return PC_OK;

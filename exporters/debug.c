@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "config/log_path.h"
 #include "formats/dump.h"
 #include "pipeline/component.h"
 #include "proto/relay.h"
@@ -42,7 +43,8 @@ static const pc_option options[] = {
     {PC_INLINE(debug_config, delivery, delivery_schema)},
     {PC_FIELD(debug_config, use_internal_logger), .preset = "true",
      .doc = "False writes to `output_paths` and not to the log: without time or level, whatever the log's settings."},
-    {PC_LIST(debug_config, output_paths), .doc = "`stdout`, `stderr`, or files to append to. Without it, `stdout`."},
+    {PC_LIST_AS(debug_config, output_paths, &pc_log_path_option),
+     .doc = "`stdout`, `stderr`, or files to append to, as paths or `file:///` URLs. Without it, `stdout`."},
     {0},
 };
 

@@ -102,11 +102,11 @@ static pc_status check_metrics(void *settings, const pc_check *check) {
 
 static const pc_schema metrics_schema = {.options = metrics_options, .check = check_metrics};
 
-/* `basic` is the Collector's default, and without processors it traces nothing there either. */
+/* Without processors the Collector makes no traces either, so the level alone is harmless. */
 static const pc_option traces_options[] = {
-    {PC_UNSUPPORTED("level"), .choices = PC_NAMES("none", "basic"), .doc = NOT_TRACED},
+    {PC_TUNING("level"), .doc = NOT_TRACED},
     {PC_UNSUPPORTED("processors"), .doc = NOT_TRACED},
-    {PC_UNSUPPORTED("propagators"), .doc = NOT_TRACED},
+    {PC_TUNING("propagators"), .doc = NOT_TRACED ", and passes on no trace context"},
     {PC_UNSUPPORTED("sampler"), .doc = NOT_TRACED},
     {PC_UNSUPPORTED("limits"), .doc = NOT_TRACED},
     {0},

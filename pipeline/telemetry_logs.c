@@ -3,28 +3,17 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "config/log_path.h"
 #include "config/yaml.h"
 
 #define LEVEL_NAMES PC_NAMES("debug", "info", "warn", "warning", "error", "dpanic", "panic", "fatal")
 
 static pc_status read_level(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
     static const pc_log_level levels[] = {PC_LOG_DEBUG, PC_LOG_INFO, PC_LOG_WARN, PC_LOG_WARN, PC_LOG_ERROR};
-    unsigned chosen = 0;
-    PC_TRY(pc_choice_option.read(reading, option, node, &chosen));
+    unsigned chosen = PC_LOG_INFO;
+    bool is_blank = node->type == PC_NODE_STRING && !*node->text; /* as a template leaves it */
+    if (!is_blank) PC_TRY(pc_choice_option.read(reading, option, node, &chosen));
     *(pc_log_level *)field = chosen < PC_COUNT(levels) ? levels[chosen] : PC_LOG_NOTHING;
-    return PC_OK;
-}
-
-static pc_status read_output(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
-    PC_TRY(pc_text_option.read(reading, option, node, field));
-    const char **path = field;
-    if (**path == '/' || !strstr(*path, "://")) return PC_OK;
-    pc_str url = pc_str_of(*path);
-    if (!pc_str_starts_with(url, PC_STR("file:///")) && !pc_str_starts_with(url, PC_STR("file://localhost/"))) {
-        node->secret = true;
-        return pc_reject(reading, node, "expected stdout, stderr, a path or a file:/// URL");
-    }
-    *path = strchr(*path + strlen("file://"), '/');
     return PC_OK;
 }
 
@@ -33,8 +22,7 @@ static pc_status read_fields(pc_reading *reading, const pc_option *option, pc_no
     return pc_unread_option.read(reading, option, node, field);
 }
 
-static const pc_option_type level_option = {"name", read_level}, output_option = {"path", read_output},
-                            fields_option = {"map", read_fields};
+static const pc_option_type level_option = {"name", read_level}, fields_option = {"map", read_fields};
 
 static const pc_option sampling_options[] = {
     {PC_FIELD(pc_sampling_config, enabled), .preset = "true", .doc = "Whether equal messages are thinned out."},
@@ -51,9 +39,9 @@ static const pc_option logs_options[] = {
      .doc = "The least that is logged. Nothing is above `error`."},
     {PC_CHOICE(pc_logs_config, encoding, PC_NAMES("console", "json")), .preset = "console",
      .doc = "Tab-separated, or a JSON object a line."},
-    {PC_LIST_AS(pc_logs_config, output_paths, &output_option), .preset = "[stderr]",
+    {PC_LIST_AS(pc_logs_config, output_paths, &pc_log_path_option), .preset = "[stderr]",
      .doc = "`stdout`, `stderr`, or files to append to."},
-    {PC_LIST_AS(pc_logs_config, error_output_paths, &output_option), .preset = "[stderr]",
+    {PC_LIST_AS(pc_logs_config, error_output_paths, &pc_log_path_option), .preset = "[stderr]",
      .doc = "Where to say that the log itself cannot be written."},
     {PC_SECTION(pc_logs_config, sampling, sampling_schema)},
     {PC_FIELD_AS(pc_logs_config, initial_fields, &fields_option), .doc = "Added to every entry."},

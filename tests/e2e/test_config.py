@@ -378,3 +378,19 @@ def test_without_a_config_it_shows_what_arrives(profcol):
     assert re.fullmatch(r"http://localhost:[1-9]\d*/", viewer.url)
     viewer.send(otlp.data("workloads/service.otlp"))
     assert sum(viewer.stacks().values()) == 9680000000
+
+
+def test_an_unset_variable_leaves_a_choice_at_its_default_unless_it_can_be_empty():
+    config = """--config=yaml:
+        receivers: {nop: }
+        exporters: {debug: {verbosity: &unset "${env:UNSET}"}, otlp_http: {endpoint: "http://a", compression: *unset}}
+        service:
+          telemetry: {logs: {level: *unset}}
+          pipelines: {profiles: {receivers: [nop], exporters: [debug, otlp_http]}}
+    """
+    result = run("print-config", config)
+    assert result.returncode == 0 and "UNSET is not set" in result.stderr
+    printed = yaml.safe_load(result.stdout)
+    assert printed["service"]["telemetry"]["logs"]["level"] == "info"
+    assert printed["exporters"]["debug"]["verbosity"] == "basic"
+    assert not printed["exporters"]["otlp_http"]["compression"]

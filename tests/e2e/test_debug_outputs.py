@@ -25,6 +25,13 @@ def test_it_appends_to_each_path(pipeline, out):
     assert (out / "a").read_text() == "earlier\n" + written
 
 
+def test_a_url_stands_for_its_path(pipeline, out):
+    path = out / "é 100%+.log"
+    daemon = pipeline({"debug": {"use_internal_logger": False, "output_paths": [path.as_uri()]}})
+    assert daemon.send(REQUEST).ok
+    assert path.read_text() == SUMMARY
+
+
 def test_a_path_that_cannot_be_opened_stops_the_start(tmp_path):
     config = f"""--config=yaml:
         receivers: {RECEIVER}

@@ -54,7 +54,9 @@ def test_the_console_has_its_fields_as_json_at_the_end(pipeline):
     assert fields == '{"a": 1, "otelcol.component.id": "otlp", "otelcol.component.kind": "receiver"}'
 
 
-@pytest.mark.parametrize(("level", "warns"), [("Debug", True), ("WARN", True), ("warning", True), ("fatal", False)])
+@pytest.mark.parametrize(
+    ("level", "warns"), [("Debug", True), ("", True), ("WARN", True), ("warning", True), ("fatal", False)]
+)
 def test_levels(level, warns):
     result = run("validate", config({"level": level, "development": True}))
     assert (result.returncode, "has no effect" in result.stderr) == (0, warns)
@@ -119,6 +121,7 @@ def test_sampling_starts_again_with_each_tick(pipeline):
     ("logs", "complaint"),
     [
         ({"level": "loud"}, 'unknown value "loud"'),
+        ({"output_paths": ["file:///tmp/a%00b"]}, "expected stdout, stderr, a path"),
         ({"output_paths": ["https://user:hunter2@host/"]}, "expected stdout, stderr, a path"),
         ({"initial_fields": ["a"]}, "expected a map"),
         ({"processors": [{"batch": {}}]}, "own log cannot be pushed"),

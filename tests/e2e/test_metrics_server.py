@@ -74,6 +74,7 @@ def test_each_reader_has_its_own_spelling(profcol):
         ({"service.name": "edge", "service.version": None}, {"service_name": "edge", "service_version": None}),
         ({"attributes": [{"name": "k8s.node", "value": 7}]}, {"k8s_node": "7", "service_name": "profcol"}),
         ({"1 é": 'a"\\\n} 1é', "a.b": "first", "a_b": "second"}, {"___": 'a"\\\n} 1é', "a_b": "first"}),
+        ({"a": "x,b=", "b": "\\", "c": "kept"}, {"a": "x,b=", "b": "\\", "c": "kept"}),
     ],
 )
 def test_the_resource_is_target_info(profcol, resource, expected):
@@ -123,3 +124,8 @@ CONTRADICTION = {"included": ["a"], "excluded": ["a"]}
 def test_mistakes(telemetry, complaint):
     result = run("validate", config(telemetry))
     assert result.returncode == 1 and complaint in result.stderr
+
+
+def test_settings_for_traces_that_go_nowhere_are_no_mistake():
+    result = run("validate", config({"traces": {"level": "detailed", "propagators": ["tracecontext", "b3"]}}))
+    assert result.returncode == 0 and "propagators: has no effect" in result.stderr

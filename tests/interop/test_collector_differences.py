@@ -160,3 +160,15 @@ def test_the_debug_exporters_own_output_is_no_different(collector, profcol, out)
         """)
         assert daemon.send(SMALL).ok
     assert (out / "ours").read_text() == (out / "theirs").read_text() != ""
+
+
+def test_the_development_version(compare, backends):
+    header = "otlp-profiles-development-version"
+
+    def observe(start):
+        backend = backends("http")
+        daemon = start({"otlp_http": backend.settings})
+        statuses = [daemon.send_http(SMALL, {header: version}).status for version in ("2", "1")]
+        return statuses, backend.wait_for_attempts().headers.get(header)
+
+    assert compare(f"The header `{header}`", observe) == (([400, 200], "1"), ([400, 200], None))
