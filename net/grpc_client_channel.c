@@ -2,6 +2,7 @@
 
 #include <grpc/grpc_security.h>
 #include <limits.h>
+#include <stdio.h>
 
 #include "base/digits.h"
 #include "base/number.h"
@@ -22,6 +23,7 @@ typedef struct {
     size_t count;
     pc_arena arena;
     pc_buf proxy_login;
+    char loopback[sizeof "ipv6:[::ffff:127.0.0.1]:65535,[::1]:65535"];
 } plan;
 
 static void provide_certificates(grpc_tls_credentials_options *options, pc_tls_material material) {
@@ -88,8 +90,21 @@ static pc_status plan_proxy(plan *p, const char *address, pc_error *err) {
     return p->target ? pc_buf_status(&p->proxy_login, err) : pc_fail_nomem(err);
 }
 
+/* gRPC's resolver, c-ares 1.18, leaks each time it looks up this one name. It does that every 30 seconds for as long as
+ * one of the addresses is down, which is for good if the backend listens on only one. */
+static void plan_localhost(plan *p, const char *address) {
+    pc_str host;
+    unsigned port;
+    if (!pc_endpoint_split(pc_str_without_prefix(pc_str_of(p->target), PC_STR("dns:///")), &host, &port)) return;
+    if (!address || !pc_str_equal_any_case(host, PC_STR("localhost"))) return;
+    snprintf(p->loopback, sizeof p->loopback, "ipv6:[::ffff:127.0.0.1]:%hu,[::1]:%hu", (uint16_t)port, (uint16_t)port);
+    p->target = p->loopback;
+    if (!p->authority) p->authority = address;
+}
+
 static pc_status plan_channel(plan *p, const pc_grpc_client_config *config, pc_error *err) {
     PC_TRY(plan_proxy(p, config->address, err));
+    plan_localhost(p, config->address);
     plan_keepalive(p, &config->keepalive);
     add_number(p, GRPC_ARG_ENABLE_HTTP_PROXY, false);
     add_number(p, GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, false);

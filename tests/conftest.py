@@ -34,13 +34,6 @@ def name_server(backends):
     return lambda hosts: backends("dns", hosts=hosts).address
 
 
-@pytest.fixture
-def grpc_to_localhost(monkeypatch, tmp_path):
-    """gRPC's resolver, c-ares 1.18, leaks the name "localhost" when it looks it up."""
-    (tmp_path / "leaks").write_text("leak:libcares.so\n")
-    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={tmp_path / 'leaks'}:print_suppressions=0")
-
-
 @pytest.fixture(params=["grpc", "http"])
 def transport(request):
     return request.param
@@ -62,6 +55,8 @@ def secure(backends, pki):
             pairs, roots = [(key.read_bytes(), certificate.read_bytes())], ca.read_bytes() if mutual else None
             return backends("grpc", credentials=grpc.ssl_server_credentials(pairs, roots, mutual), **options)
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=ca)
+        if name in ("weak", "sha1"):
+            context.set_ciphers("DEFAULT:@SECLEVEL=0")
         context.load_cert_chain(certificate, key)
         context.verify_mode = ssl.CERT_REQUIRED if mutual else ssl.CERT_NONE
         return backends("http", tls_context=context, **options)

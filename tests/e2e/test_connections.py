@@ -65,10 +65,16 @@ def test_pick_first_stays_with_one_address_for_as_long_as_it_lives(relay, fleet,
 
 
 @pytest.mark.parametrize("form", ["localhost:{}", ":{}", "dns:///127.0.0.1:{}", "passthrough:///127.0.0.1:{}"])
-@pytest.mark.usefixtures("grpc_to_localhost")
 def test_grpc_takes_the_collectors_forms_of_endpoint(relay, backends, form):
     backend = backends("grpc")
     assert relay(backend, ONE_ATTEMPT | {"endpoint": form.format(backend.port)}).send(SMALL).ok
+
+
+def test_localhost_is_the_name_that_the_certificate_must_have(relay, secure, pki):
+    for name, is_trusted in ("server", True), ("named", False):
+        backend = secure("grpc", name)
+        settings = {"endpoint": f"localhost:{backend.port}", "tls": {"ca_file": str(pki / "ca.crt")}}
+        assert relay(backend, ONE_ATTEMPT | settings).send(SMALL).ok == is_trusted
 
 
 def test_grpc_reaches_a_unix_socket_with_and_without_tls(pipeline, backends, secure, pki, tmp_path):

@@ -75,7 +75,6 @@ def test_grpc_goes_straight(is_proxied, name_server, variables):
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]"])
-@pytest.mark.usefixtures("grpc_to_localhost")
 def test_loopback_skips_the_proxy(is_proxied, transport, host):
     assert not is_proxied(transport, host, HTTP_PROXY="{proxy}", HTTPS_PROXY="{proxy}")
 
