@@ -80,24 +80,31 @@ static const char *write_uri(pc_network network, const char *address, pc_buf *ou
     return pc_buf_c_str(out);
 }
 
-/* gRPC gives no reason when it cannot listen, is content with any one address of a name, and would replace a Unix
- * socket that is in use. So we try first. */
-static pc_status listen_on(pc_grpc_port *port, const char *endpoint, const pc_grpc_server_config *config,
-                           pc_error *err) {
-    pc_listener trial;
-    PC_TRY(pc_listen(config->transport, endpoint, &trial, err));
-    pc_listener_unlink(&trial);
-    close(trial.fd);
-    port->address = trial.address;
+static pc_status bind_to(pc_grpc_port *port, const pc_address *address, const pc_grpc_server_config *config,
+                         pc_error *err) {
     pc_buf uri = {0};
     grpc_server_credentials *credentials = credentials_for(port, &config->tls);
     bool is_bound =
-        grpc_server_add_http2_port(port->handle, write_uri(config->transport, port->address.text, &uri), credentials);
+        grpc_server_add_http2_port(port->handle, write_uri(config->transport, address->text, &uri), credentials);
     grpc_server_credentials_release(credentials);
     pc_buf_free(&uri);
     if (is_bound) return PC_OK;
-    return pc_fail(err, PC_IO, "cannot listen on %s%s", endpoint,
+    return pc_fail(err, PC_IO, "cannot listen on %s%s", address->text,
                    config->tls.enabled ? " with these certificates" : "");
+}
+
+/* gRPC gives no reason when it cannot listen, is content with any one address of a name, and would replace a Unix
+ * socket that is in use. So we try first. At its end it removes whatever socket has the path that it was given, which
+ * may by then be a successor's. So it is given another. */
+static pc_status listen_on(pc_grpc_port *port, const char *endpoint, const pc_grpc_server_config *config,
+                           pc_error *err) {
+    PC_TRY(pc_listen(config->transport, endpoint, &port->place, err));
+    pc_address draft;
+    bool has_draft = pc_listener_draft_path(&port->place, &draft);
+    pc_listener_unlink(&port->place);
+    close(port->place.fd);
+    PC_TRY(bind_to(port, has_draft ? &draft : &port->place.address, config, err));
+    return has_draft ? pc_listener_replace_file(&port->place, &draft, err) : PC_OK;
 }
 
 pc_status pc_grpc_port_open(pc_grpc_port *port, uv_loop_t *loop, const char *endpoint,

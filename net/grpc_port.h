@@ -9,7 +9,7 @@
 /* Stays put once it is open. A zeroed one is safe to close. */
 typedef struct {
     grpc_server *handle; /* not yet started; NULL if opening failed early */
-    pc_address address;
+    pc_listener place;   /* its address and file; the socket itself is gRPC's */
     pc_tls_store *certificates;
     _Atomic(struct grpc_ssl_server_certificate_config *) fresh; /* until one of gRPC's threads takes them */
 } pc_grpc_port;

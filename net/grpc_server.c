@@ -174,13 +174,14 @@ pc_status pc_grpc_server_start(uv_loop_t *loop, const char *endpoint, const pc_g
 }
 
 const char *pc_grpc_server_address(const pc_grpc_server *server) {
-    return server->port.address.text;
+    return server->port.place.address.text;
 }
 
 bool pc_grpc_server_drain(pc_grpc_server *server) {
     if (!server->port.handle) return true;
     if (!server->grace_ends_ms) {
         server->grace_ends_ms = uv_now(server->loop) + PC_STOP_GRACE_MS;
+        pc_listener_unlink(&server->port.place);
         grpc_server_shutdown_and_notify(server->port.handle, pc_grpc_queue(), &server->shutdown);
         watch_reads(server);
     }

@@ -99,6 +99,13 @@ static pc_status remove_stale_socket(const struct sockaddr_un *address, pc_error
     return PC_OK;
 }
 
+static void note_file(pc_listener *listener) {
+    struct stat file;
+    if (lstat(listener->address.text, &file) != 0) return;
+    listener->device = file.st_dev;
+    listener->inode = file.st_ino;
+}
+
 static pc_status listen_on_unix(const char *path, pc_listener *out, pc_error *err) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
@@ -111,10 +118,7 @@ static pc_status listen_on_unix(const char *path, pc_listener *out, pc_error *er
         PC_TRY(remove_stale_socket(&address, err));
     out->fd = listen_at((struct sockaddr *)&address, size, PC_UNIX);
     if (out->fd < 0) return pc_fail(err, PC_IO, "%s", strerror(errno));
-    struct stat file;
-    if (is_abstract || lstat(path, &file) != 0) return PC_OK;
-    out->device = file.st_dev;
-    out->inode = file.st_ino;
+    if (!is_abstract) note_file(out);
     return PC_OK;
 }
 
@@ -123,6 +127,18 @@ pc_status pc_listen(pc_network network, const char *endpoint, pc_listener *out, 
     pc_status status =
         network == PC_UNIX ? listen_on_unix(endpoint, out, err) : listen_on_tcp(network, endpoint, out, err);
     return status == PC_OK ? PC_OK : pc_wrap(err, status, "cannot listen on %s", endpoint);
+}
+
+bool pc_listener_draft_path(const pc_listener *listener, pc_address *out) {
+    if (!listener->inode) return false;
+    int size = snprintf(out->text, sizeof out->text, "%.*s~%d", (int)LONGEST_PATH, listener->address.text, getpid());
+    return (size_t)size <= LONGEST_PATH;
+}
+
+pc_status pc_listener_replace_file(pc_listener *listener, const pc_address *draft, pc_error *err) {
+    if (rename(draft->text, listener->address.text) != 0) return pc_fail_errno(err, "cannot rename %s", draft->text);
+    note_file(listener);
+    return PC_OK;
 }
 
 void pc_listener_unlink(pc_listener *listener) {

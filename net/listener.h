@@ -25,6 +25,11 @@ typedef struct {
  * families that `network` allows. Port 0 takes a free one. A socket file that nobody listens on is replaced. */
 pc_status pc_listen(pc_network network, const char *endpoint, pc_listener *out, pc_error *err);
 
+/* For a socket that a library binds: a path beside the listener's file, if it has one and the path is not too long; and
+ * the step that puts the socket at that path in the file's place. */
+bool pc_listener_draft_path(const pc_listener *listener, pc_address *out);
+pc_status pc_listener_replace_file(pc_listener *listener, const pc_address *draft, pc_error *err);
+
 /* Removes a Unix socket's file, unless another has taken its place. Call it before closing the socket. */
 void pc_listener_unlink(pc_listener *listener);
 

@@ -79,6 +79,23 @@ def test_a_live_socket_is_left_alone(profcol, path, transport):
     assert export(transport, str(path), SMALL).ok
 
 
+def test_a_stop_leaves_the_socket_of_a_successor(profcol, path, transport):
+    config = config_for(transport, transport="unix", endpoint=str(path))
+    old = profcol(config)
+    path.unlink()
+    profcol(config)
+    old.stop()
+    assert list(path.parent.iterdir()) == [path] and export(transport, str(path), SMALL).ok
+
+
+def test_the_longest_path(profcol, path, transport):
+    longest = str(path).ljust(107, "x")
+    daemon = profcol(config_for(transport, transport="unix", endpoint=longest))
+    assert export(transport, longest, SMALL).ok
+    daemon.stop()
+    assert not list(path.parent.iterdir())
+
+
 def test_other_files_are_left_alone(path, transport):
     path.write_text("precious")
     link = path.with_name("link")
