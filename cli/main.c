@@ -1,3 +1,4 @@
+#include <openssl/crypto.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -58,6 +59,7 @@ static pc_status print(pc_reading *reading, pc_buf *output) {
 }
 
 int main(int argc, char **argv) {
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL); /* threads of gRPC that use it may outlast main */
     pc_reading reading = {0};
     pc_buf output = {0};
     bool succeeded = run(argc, argv, &reading, &output) == PC_OK;

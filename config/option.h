@@ -65,6 +65,7 @@ typedef struct {
 extern const pc_option_type pc_bool_option, pc_int64_option, pc_uint32_option, pc_uint64_option, pc_double_option,
     pc_text_option, pc_duration_option, pc_regex_option, pc_choice_option, pc_section_option, pc_inline_option,
     pc_unread_option, pc_tuning_option, pc_unsupported_option;
+extern const pc_option_type pc_guard_option; /* a boolean that an unset variable must not switch off */
 
 /* clang-format off */
 #define PC_OPTION_TYPE_OF(value) _Generic(value,                                                                       \

@@ -49,6 +49,11 @@ static pc_status read_bool(pc_reading *reading, const pc_option *option, pc_node
     return PC_OK;
 }
 
+static pc_status read_guard(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
+    if (node->type == PC_NODE_NULL) return pc_reject(reading, node, "expected true or false, but this is empty");
+    return read_bool(reading, option, node, field);
+}
+
 static pc_status check_range(pc_reading *reading, const pc_option *option, const pc_node *node, double value,
                              bool (*parse)(const char *text, double *out)) {
     double bound = 0;
@@ -144,6 +149,7 @@ static pc_status keep_node(pc_reading *reading, const pc_option *option, pc_node
 
 const pc_option_type pc_text_option = {"text", read_text};
 const pc_option_type pc_bool_option = {"boolean", read_bool};
+const pc_option_type pc_guard_option = {"boolean", read_guard};
 const pc_option_type pc_int64_option = {"integer", read_int64};
 const pc_option_type pc_uint32_option = {"integer", read_uint32};
 const pc_option_type pc_uint64_option = {"integer", read_uint64};

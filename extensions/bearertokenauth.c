@@ -1,5 +1,4 @@
-/* extensions/bearertokenauth.c: lets in requests that bear one of some tokens, and gives the first to those going out.
- */
+/* extensions/bearertokenauth.c: lets in requests that bear one of some tokens, and sends the first of them. */
 #include <ctype.h>
 #include <time.h>
 
@@ -39,8 +38,8 @@ static pc_status read_scheme(pc_reading *reading, const pc_option *option, pc_no
     return pc_read_text(reading, node, field);
 }
 
-static const pc_option_type scheme_option = {"text",
-                                             read_scheme}; /* which may be empty, unlike others with a default */
+/* It may be empty, unlike other text with a default. */
+static const pc_option_type scheme_option = {"text", read_scheme};
 
 static pc_status check_retry(void *config, const pc_check *check) {
     const retry_config *c = config;
@@ -86,18 +85,31 @@ static pc_status add_token(keyring *keys, const char *scheme, pc_str token, pc_e
     return is_added ? PC_OK : pc_fail_nomem(err);
 }
 
-/* The rest of a line is a comment. A line that starts with one holds no token, lest "#" be one. */
+/* The rest of a line is a comment. A line that starts with one holds no token, lest "#" or "###" be one. */
 static pc_str token_of(pc_str line) {
     line = pc_str_trim(line);
-    size_t size = 0;
-    while (size < line.size && !isspace((unsigned char)line.at[size])) size++;
-    pc_str word = {line.at, size};
-    return pc_str_equal(word, PC_STR("#")) ? PC_STR("") : word;
+    size_t size = 0, hashes = 0;
+    for (; size < line.size && !isspace((unsigned char)line.at[size]); size++) hashes += line.at[size] == '#';
+    return (pc_str){line.at, hashes == size ? 0 : size};
 }
 
 static pc_status add_lines(keyring *keys, const char *scheme, pc_str lines, pc_error *err) {
     while (lines.size) PC_TRY(add_token(keys, scheme, token_of(pc_str_cut(&lines, '\n')), err));
     return PC_OK;
+}
+
+static pc_status add_inline(keyring *keys, const bearer_config *c, pc_error *err) {
+    PC_EACH (token, c->tokens) PC_TRY(add_token(keys, c->scheme, pc_str_trim(pc_str_of(*token)), err));
+    PC_TRY(add_lines(keys, c->scheme, pc_str_of(c->token), err));
+    return keys->all.count ? PC_OK : pc_fail(err, PC_INVALID, "the token is blank");
+}
+
+static pc_status vet_inline(const bearer_config *c, const pc_check *check) {
+    keyring keys = {0};
+    pc_error err;
+    pc_status status = add_inline(&keys, c, &err);
+    free_keyring(&keys);
+    return status == PC_OK ? PC_OK : pc_check_fail(check, c->token ? "token" : "tokens", "%s", err.text);
 }
 
 static pc_status vet_file(pc_watched_file *file, pc_str content, pc_error *err) {
@@ -134,6 +146,7 @@ static pc_status check_config(void *config, const pc_check *check) {
     if (c->wait_for_token_file && !c->retry_on_failure.enabled)
         return pc_check_fail(check, "wait_for_token_file", "needs retry_on_failure.enabled");
     choose_source(c, check);
+    if (!c->filename) return vet_inline(c, check);
     if (c->retry_on_failure.enabled && !c->wait_for_token_file) return PC_OK;
     return pc_watched_file_rehearse((pc_watched_file){.path = c->filename, .take = vet_file}, check, "filename");
 }
@@ -197,10 +210,7 @@ static pc_status bearer_start(pc_stage *stage, pc_error *err) {
     const bearer_config *config = self->config = stage->config;
     self->authenticator =
         (pc_authenticator){.header = config->header, .check = check_request, .credentials = credentials};
-    if (config->filename) return start_file(self, stage, err);
-    PC_EACH (token, config->tokens) PC_TRY(add_token(&self->keys, config->scheme, pc_str_trim(pc_str_of(*token)), err));
-    PC_TRY(add_lines(&self->keys, config->scheme, pc_str_of(config->token), err));
-    return self->keys.all.count ? PC_OK : pc_fail(err, PC_INVALID, "the token is blank");
+    return config->filename ? start_file(self, stage, err) : add_inline(&self->keys, config, err);
 }
 
 static pc_authenticator *bearer_authenticator(pc_stage *stage) {

@@ -35,8 +35,7 @@ struct pc_http_client {
     LIST_HEAD(, transfer) transfers;
 };
 
-/* The first header of a name counts. libcurl takes "Name:" as leaving one of its own out, and "Name;" as an empty one.
- */
+/* The first header of a name counts. To libcurl, "Name:" leaves one of its own out, and "Name;" is an empty one. */
 static bool add_header(transfer *t, const char *name, const char *value, const char *if_empty) {
     if (!value) return true;
     size_t size = strlen(name);

@@ -11,7 +11,7 @@ typedef struct {
     bool enabled;
     pc_duration idle_conn_timeout;
     uint32_t max_idle_conns, max_idle_conns_per_host;
-} pc_http_keepalive_config;
+} pc_http_client_keepalive;
 
 typedef struct {
     bool enabled;
@@ -22,7 +22,7 @@ typedef struct {
     pc_headers headers;
     pc_client_auth_config auth;
     pc_tls_client_config tls;
-    pc_http_keepalive_config keepalive;
+    pc_http_client_keepalive keepalive;
     pc_http_cookies_config cookies;
     const char *proxy_url;
     uint32_t max_conns_per_host;

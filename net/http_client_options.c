@@ -1,16 +1,16 @@
 #include "net/http_client.h"
 
 static const pc_option keepalive_options[] = {
-    {PC_FIELD(pc_http_keepalive_config, enabled), .preset = "true", .doc = "Off, each request has a new connection."},
-    {PC_FIELD(pc_http_keepalive_config, idle_conn_timeout), .preset = "90s",
+    {PC_FIELD(pc_http_client_keepalive, enabled), .preset = "true", .doc = "Off, each request has a new connection."},
+    {PC_FIELD(pc_http_client_keepalive, idle_conn_timeout), .preset = "90s",
      .doc = "A connection idle for longer is closed; 0 is no limit."},
-    {PC_FIELD(pc_http_keepalive_config, max_idle_conns), .preset = "100",
+    {PC_FIELD(pc_http_client_keepalive, max_idle_conns), .preset = "100",
      .doc = "Connections kept open; 0 is no limit."},
-    {PC_FIELD(pc_http_keepalive_config, max_idle_conns_per_host), .preset = "0",
+    {PC_FIELD(pc_http_client_keepalive, max_idle_conns_per_host), .preset = "0",
      .doc = "The same, as an exporter has one host. The lower limit counts."},
     {0},
 };
-static const pc_schema keepalive_schema = {.options = keepalive_options, .size = sizeof(pc_http_keepalive_config)};
+static const pc_schema keepalive_schema = {.options = keepalive_options, .size = sizeof(pc_http_client_keepalive)};
 
 static const pc_option cookies_options[] = {
     {PC_FIELD(pc_http_cookies_config, enabled), .preset = "true", .doc = "Off, the section counts for nothing."},

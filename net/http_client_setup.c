@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 
 #include "base/number.h"
 
@@ -64,11 +65,23 @@ static bool set_pem(CURL *handle, CURLoption option, pc_str pem) {
 }
 
 static bool set_certificates(CURL *handle, pc_tls_material material) {
-    if (material.authorities.size) curl_easy_setopt(handle, CURLOPT_CAPATH, NULL); /* or the system's count too */
+    if (material.authorities.size) { /* or the system's count too */
+        curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+        curl_easy_setopt(handle, CURLOPT_PROXY_CAPATH, NULL);
+    }
     return set_pem(handle, CURLOPT_CAINFO_BLOB, material.authorities) &&
            set_pem(handle, CURLOPT_PROXY_CAINFO_BLOB, material.authorities) &&
            set_pem(handle, CURLOPT_SSLCERT_BLOB, material.certificate) &&
            set_pem(handle, CURLOPT_SSLKEY_BLOB, material.key);
+}
+
+/* OpenSSL 3 speaks the versions before 1.2 only at its lowest level of security, at which it would also trust
+ * certificates that can be forged. Those are still held to the system's level. */
+static CURLcode allow_old_versions(CURL *handle, void *ssl_context, void *unused) {
+    (void)handle, (void)unused;
+    X509_VERIFY_PARAM_set_auth_level(SSL_CTX_get0_param(ssl_context), SSL_CTX_get_security_level(ssl_context));
+    SSL_CTX_set_security_level(ssl_context, 0);
+    return CURLE_OK;
 }
 
 static bool set_versions(CURL *handle, const pc_tls_config *config) {
@@ -76,6 +89,9 @@ static bool set_versions(CURL *handle, const pc_tls_config *config) {
                                 CURL_SSLVERSION_TLSv1_3};
     static const long to[] = {CURL_SSLVERSION_MAX_TLSv1_0, CURL_SSLVERSION_MAX_TLSv1_1, CURL_SSLVERSION_MAX_TLSv1_2,
                               CURL_SSLVERSION_MAX_TLSv1_3};
+    if (config->oldest < PC_TLS_1_2 &&
+        curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, allow_old_versions) != CURLE_OK)
+        return false;
     return curl_easy_setopt(handle, CURLOPT_SSLVERSION, from[config->oldest] | to[config->newest]) == CURLE_OK;
 }
 
@@ -90,8 +106,6 @@ static bool set_list(CURL *handle, CURLoption option, pc_buf *list) {
 static bool set_suites(CURL *handle, const pc_tls_config *config) {
     pc_buf list = {0};
     pc_tls_add_openssl_suites(config, &list);
-    /* OpenSSL 3 speaks the versions before 1.2 only at its lowest level. */
-    if (config->oldest < PC_TLS_1_2) pc_buf_printf(&list, "%s:@SECLEVEL=0", list.size ? "" : "DEFAULT");
     return set_list(handle, CURLOPT_SSL_CIPHER_LIST, &list);
 }
 

@@ -12,14 +12,14 @@
 typedef struct {
     bool enabled;
     pc_duration idle_timeout;
-} pc_http_keepalive_config;
+} pc_http_server_keepalive;
 
 typedef struct {
     pc_network transport;
     pc_tls_server_config tls;
     pc_server_auth_config auth;
     pc_cors_config cors;
-    pc_http_keepalive_config keepalive; /* folded into `idle_timeout` and `keep_alives_enabled` */
+    pc_http_server_keepalive keepalive; /* folded into `idle_timeout` and `keep_alives_enabled` */
     pc_duration read_header_timeout, read_timeout, write_timeout, idle_timeout;
     uint32_t max_connections, max_header_bytes;
     bool keep_alives_enabled;
@@ -60,8 +60,8 @@ const char *pc_http_header(const pc_http_request *request, const char *name); /*
 void pc_http_each_header(const pc_http_request *request, pc_header_fn *visit, void *context);
 /* Decoded, and without those that are for the authenticator. */
 void pc_http_each_parameter(const pc_http_request *request, pc_header_fn *visit, void *context);
-void pc_http_each_attribute(const pc_http_request *request, pc_header_fn *visit,
-                            void *context);               /* the authenticator's */
+/* Those that the authenticator gave. */
+void pc_http_each_attribute(const pc_http_request *request, pc_header_fn *visit, void *context);
 pc_address pc_http_peer(const pc_http_request *request);  /* empty on a Unix socket */
 bool pc_http_has_hung_up(const pc_http_request *request); /* its peer; it still needs a reply */
 

@@ -1,8 +1,8 @@
 #include "net/http_server.h"
 
 static const pc_option keepalive_options[] = {
-    {PC_FIELD(pc_http_keepalive_config, enabled), .preset = "true", .doc = "The same as `keep_alives_enabled`."},
-    {PC_FIELD(pc_http_keepalive_config, idle_timeout), .preset = "1m", .doc = "The same as `idle_timeout`."},
+    {PC_FIELD(pc_http_server_keepalive, enabled), .preset = "true", .doc = "The same as `keep_alives_enabled`."},
+    {PC_FIELD(pc_http_server_keepalive, idle_timeout), .preset = "1m", .doc = "The same as `idle_timeout`."},
     {0},
 };
 

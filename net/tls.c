@@ -143,13 +143,21 @@ static pc_status check_shared(pc_tls_config *c, const pc_check *check) {
     return check_curves(c, check);
 }
 
+static pc_status rehearse_files(const pc_tls_config *c, pc_pem_source authorities, pc_buf loaded[static 3],
+                                pc_error *err) {
+    pc_pem_source certificate = {c->cert_file, c->cert_pem};
+    PC_TRY(pc_pem_read(certificate, &loaded[0], err));
+    PC_TRY(pc_pem_read((pc_pem_source){c->key_file, c->key_pem}, &loaded[1], err));
+    PC_TRY(pc_pem_check_identity(certificate, pc_buf_str(&loaded[0]), pc_buf_str(&loaded[1]), err));
+    PC_TRY(pc_pem_read(authorities, &loaded[2], err));
+    return pc_pem_check_authorities(authorities, pc_buf_str(&loaded[2]), err);
+}
+
 static pc_status check_files(const pc_tls_config *c, pc_pem_source authorities, const pc_check *check) {
     if (!check->reading->checks_files) return PC_OK;
     pc_buf loaded[3] = {0};
     pc_error err;
-    pc_status status = pc_pem_load_identity((pc_pem_source){c->cert_file, c->cert_pem},
-                                            (pc_pem_source){c->key_file, c->key_pem}, &loaded[0], &loaded[1], &err);
-    if (status == PC_OK) status = pc_pem_load_authorities(authorities, &loaded[2], &err);
+    pc_status status = rehearse_files(c, authorities, loaded, &err);
     for (size_t i = 0; i < PC_COUNT(loaded); i++) pc_buf_free(&loaded[i]);
     return status == PC_OK ? PC_OK : pc_check_fail(check, NULL, "%s", err.text);
 }
@@ -175,7 +183,7 @@ static pc_status check_client(void *settings, const pc_check *check) {
 const pc_schema pc_tls_client_schema = {client_options, sizeof(pc_tls_client_config), check_client, "tls"};
 
 static const pc_option server_options[] = {
-    {PC_FIELD(pc_tls_server_config, enabled), .preset = "true"},
+    {PC_FIELD_AS(pc_tls_server_config, enabled, &pc_guard_option), .preset = "true"},
     {PC_FIELD(pc_tls_server_config, client_ca_file),
      .doc = "Mutual TLS: every client needs a certificate from one of these authorities."},
     {PC_FIELD(pc_tls_server_config, client_ca_file_reload), .preset = "false",
@@ -184,14 +192,21 @@ static const pc_option server_options[] = {
     {0},
 };
 
+/* For a server without a client_ca_file, whose other settings suggest that it was meant to have one. */
+static void warn_that_anyone_may_come_in(const pc_tls_server_config *c, const pc_check *check) {
+    if (c->shared.ca_file || c->shared.ca_pem)
+        pc_warn(check->reading, pc_check_node(check, c->shared.ca_file ? "ca_file" : "ca_pem"),
+                "has no effect on a server: client_ca_file is what asks clients for certificates");
+    else if (c->client_ca_file_reload || pc_check_node(check, "client_ca_file")->referenced)
+        pc_warn(check->reading, check->node, "client_ca_file names no file, so no client is asked for a certificate");
+}
+
 static pc_status check_server(void *settings, const pc_check *check) {
     pc_tls_server_config *c = settings;
     PC_TRY(check_shared(&c->shared, check));
     if (!c->shared.cert_file && !c->shared.cert_pem)
         return pc_check_fail(check, NULL, "a server needs a certificate and its key");
-    if ((c->shared.ca_file || c->shared.ca_pem) && !c->client_ca_file)
-        pc_warn(check->reading, pc_check_node(check, c->shared.ca_file ? "ca_file" : "ca_pem"),
-                "has no effect on a server: client_ca_file is what asks clients for certificates");
+    if (!c->client_ca_file) warn_that_anyone_may_come_in(c, check);
     return check_files(&c->shared, (pc_pem_source){.path = c->client_ca_file}, check);
 }
 

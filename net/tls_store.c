@@ -20,7 +20,7 @@ typedef struct {
     pc_timer *timer;
     contents in_use;
     pc_error last_warning;
-    uv_work_t work; /* which owns the rest while it runs */
+    uv_work_t work; /* which reads the above, and owns the rest, while it runs */
     contents fresh;
     pc_status status;
     pc_error failure;
@@ -48,11 +48,21 @@ static void free_if_done(pc_tls_store *store) {
     pc_free(store);
 }
 
-static pc_status load(const part *p, contents *out, pc_error *err) {
-    if (p->key.path || p->key.text)
-        return pc_pem_load_identity(p->certificates, p->key, &out->certificates, &out->key, err);
-    PC_TRY(pc_pem_load_authorities(p->certificates, &out->certificates, err));
-    return p->adds_system ? pc_pem_add_system_authorities(&out->certificates, err) : PC_OK;
+static bool has_changed(const part *p) {
+    return !pc_str_equal(pc_buf_str(&p->fresh.certificates), pc_buf_str(&p->in_use.certificates));
+}
+
+/* Into `fresh`. Checking takes far longer than reading, so it is only for what has changed. */
+static pc_status load(part *p, pc_error *err) {
+    pc_buf *certificates = &p->fresh.certificates, *key = &p->fresh.key;
+    PC_TRY(pc_pem_read(p->certificates, certificates, err));
+    PC_TRY(pc_pem_read(p->key, key, err));
+    size_t own_bytes = certificates->size;
+    if (p->adds_system) PC_TRY(pc_pem_add_system_authorities(certificates, err));
+    if (!has_changed(p)) return PC_OK;
+    pc_str own = {certificates->at, own_bytes};
+    return key->size ? pc_pem_check_identity(p->certificates, own, pc_buf_str(key), err)
+                     : pc_pem_check_authorities(p->certificates, own, err);
 }
 
 static void swap_contents(part *p) {
@@ -62,7 +72,7 @@ static void swap_contents(part *p) {
 }
 
 static pc_status adopt_if_changed(part *p, pc_error *err) {
-    if (pc_str_equal(pc_buf_str(&p->fresh.certificates), pc_buf_str(&p->in_use.certificates))) return PC_OK;
+    if (!has_changed(p)) return PC_OK;
     swap_contents(p);
     pc_tls_user user = p->store->user;
     pc_tls_material material = pc_tls_store_material(p->store);
@@ -86,7 +96,7 @@ static void conclude(part *p) {
 
 static void read_files(uv_work_t *work) {
     part *p = PC_CONTAINER_OF(work, part, work);
-    p->status = load(p, &p->fresh, &p->failure);
+    p->status = load(p, &p->failure);
 }
 
 static void on_read(uv_work_t *work, int cancelled) {
@@ -111,7 +121,9 @@ static bool keep_text(pc_tls_store *store, const char **text) {
 /* An inline certificate cannot change, and neither then can its key. */
 static pc_status start_part(pc_tls_store *store, part *p, pc_error *err) {
     p->store = store;
-    PC_TRY(load(p, &p->in_use, err));
+    pc_status status = load(p, err);
+    swap_contents(p);
+    PC_TRY(status);
     if (!p->interval_ms || !p->certificates.path) return PC_OK;
     bool is_kept =
         keep_text(store, &p->certificates.path) && keep_text(store, &p->key.path) && keep_text(store, &p->key.text);

@@ -6,7 +6,7 @@
 static const pc_option http_options[] = {
     {PC_LIST(pc_server_auth_config, request_params), .doc = "Query parameters that stand in for headers of that name."},
     {PC_FIELD(pc_server_auth_config, authenticator), .doc = "The id of the extension that decides who may come in."},
-    {PC_FIELD(pc_server_auth_config, enabled), .preset = "true"},
+    {PC_FIELD_AS(pc_server_auth_config, enabled, &pc_guard_option), .preset = "true"},
     {0},
 };
 

@@ -23,8 +23,7 @@ typedef struct pc_watched_file {
     bool has_been_taken, is_reading, is_closing;
 } pc_watched_file;
 
-/* For a config's check, at a reload: rejects `key` if the file would not load. `take` gets no stage, and may be NULL.
- */
+/* For a config's check at a reload: rejects `key` if the file would not load. `take`, if any, gets no stage. */
 pc_status pc_watched_file_rehearse(pc_watched_file file, const pc_check *check, const char *key);
 
 pc_status pc_watched_file_load(pc_watched_file *file, pc_error *err); /* blocks, so it is for `start` */

@@ -168,8 +168,7 @@ static void serve(void *context, pc_http_request *request, pc_blob *body) {
 pc_status pc_otlp_start_http(pc_otlp_state *receiver, pc_error *err) {
     const pc_otlp_http_config *config = &receiver->config->protocols.http;
     receiver->http_limits = pc_otlp_limits(receiver, "max_request_body_size", PC_MAX(config->max_request_body_size, 0));
-    pc_http_handler handler = {receiver, receiver->http_limits.max_bytes, admit, refuse,
-                               serve,    .is_for_browsers = false};
+    pc_http_handler handler = {receiver, receiver->http_limits.max_bytes, admit, refuse, .serve = serve};
     PC_TRY(pc_stage_authenticator(receiver->stage, config->server.auth.authenticator, &handler.authenticator, err));
     PC_TRY(
         pc_http_server_start(receiver->stage->loop, config->endpoint, &config->server, handler, &receiver->http, err));

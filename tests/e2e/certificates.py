@@ -4,14 +4,14 @@ import os
 import subprocess
 from pathlib import Path
 
-KEY_TYPES = {"ec": "ec -pkeyopt ec_paramgen_curve:P-256", "rsa": "rsa:2048"}
+KEY_TYPES = {"ec": "ec -pkeyopt ec_paramgen_curve:P-256", "rsa": "rsa:2048", "weak": "rsa:1024"}
 
 
 def openssl(folder, command):
     subprocess.run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)
 
 
-def issue(folder, name, authority=None, names=None, *, key="ec", expired=False, purpose=None):
+def issue(folder, name, authority=None, names=None, *, key="ec", expired=False, purpose=None, digest="sha256"):
     """Writes NAME.crt and NAME.key. Without `names` it is an authority, and without `authority` it signs itself."""
     request = f"req -newkey {KEY_TYPES[key]} -nodes -subj /CN={name} -keyout {name}.key"
     if not authority:
@@ -22,7 +22,7 @@ def issue(folder, name, authority=None, names=None, *, key="ec", expired=False, 
     request += f" -addext extendedKeyUsage={purpose}" if purpose else ""
     openssl(folder, f"{request} -out {name}.csr")
     signing = f"x509 -req -in {name}.csr -copy_extensions copy -CA {authority}.crt -CAkey {authority}.key"
-    openssl(folder, f"{signing} -days {-1 if expired else 2} -out {name}.crt")
+    openssl(folder, f"{signing} -{digest} -days {-1 if expired else 2} -out {name}.crt")
 
 
 def make_all(folder):
@@ -35,6 +35,8 @@ def make_all(folder):
     issue(folder, "client", "ca", "DNS:client.test")
     issue(folder, "stranger", "other-ca", "DNS:client.test")
     issue(folder, "expired", "ca", "DNS:client.test,IP:127.0.0.1", expired=True)
+    issue(folder, "weak", "ca", "IP:127.0.0.1,DNS:localhost", key="weak")
+    issue(folder, "sha1", "ca", "IP:127.0.0.1,DNS:localhost", digest="sha1")
     return folder
 
 

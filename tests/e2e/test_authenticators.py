@@ -87,11 +87,11 @@ def test_a_bare_token_in_a_header_of_its_own(guarded):
 
 
 def test_tokens_follow_their_file_and_its_absence_opens_nothing(guarded, tmp_path):
-    volume = SecretVolume(tmp_path, tokens="# the teams\nred is ann's\r\n\n  blue\n")
+    volume = SecretVolume(tmp_path, tokens="###\n# the teams\nred is ann's\r\n\n  blue\n")
     daemon = guarded("bearertokenauth", {"filename": "tokens", "scheme": ""})
 
     def admitted():
-        return {each for each in (None, "", "#", "is", "red", "blue", "green") if daemon.admits(each)}
+        return {each for each in (None, "", "#", "###", "is", "red", "blue", "green") if daemon.admits(each)}
 
     assert admitted() == {"red", "blue"}
     volume.swap(tokens="blue\ngreen")

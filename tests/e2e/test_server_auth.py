@@ -165,6 +165,20 @@ def test_a_section_that_is_switched_off_lets_anyone_in(guarded, transport):
     assert send(guarded(None, auth={"authenticator": "basicauth", "enabled": False}), transport).ok
 
 
+def test_an_unset_variable_does_not_switch_it_off():
+    config = config_for(None, {"nop": None}, auth={"authenticator": "basicauth", "enabled": "${env:NOT_SET}"})
+    result = run("validate", f"--config=yaml:{json.dumps(config)}")
+    assert result.returncode == 1
+    assert all(f"{each}.auth.enabled: expected true or false" in result.stderr for each in ("grpc", "http"))
+
+
+@pytest.mark.parametrize("token", [{"token": "${env:NOT_SET}"}, {"token": " "}, {"tokens": ["a\tb\x01"]}])
+def test_a_token_that_cannot_work_fails_validation(token):
+    config = config_for("bearertokenauth", {"nop": None}) | {"extensions": EXTENSIONS | {"bearertokenauth": token}}
+    result = run("validate", f"--config=yaml:{json.dumps(config)}")
+    assert result.returncode == 1 and "Error" in result.stderr and "extensions.bearertokenauth" in result.stderr
+
+
 def web_address(profcol, authenticator, params=()):
     web = {"endpoint": "127.0.0.1:0", "auth": {"authenticator": authenticator, "request_params": params}}
     daemon = profcol(config_for("bearertokenauth", {"web": web}))

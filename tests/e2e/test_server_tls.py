@@ -159,6 +159,67 @@ def test_a_certificate_is_rotated_and_bad_files_keep_the_old_one(serve, pki, tmp
     assert server.daemon.log.count("ends in the middle") == 1 and "PRIVATE KEY" not in server.daemon.log
 
 
+DAMAGED = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "rest", "words"),
+    [("weak", "", "key too small"), ("sha1", "", "md too weak"), ("other-server", DAMAGED, "certificate 2 is damaged")],
+    ids=["weak", "sha1", "damaged"],
+)
+def test_a_certificate_that_cannot_be_shown_does_not_hold_back_the_client_ca(
+    serve, pki, tmp_path, transport, name, rest, words
+):
+    install(pki / "ca.crt", tmp_path / "clients.crt")
+    reloads = {"reload_interval": "50ms", "client_ca_file": "clients.crt", "client_ca_file_reload": True}
+    server = serve(transport, install_identity(pki, "server", tmp_path) | reloads)
+    install(pki / f"{name}.key", tmp_path / "live.key")
+    (tmp_path / "new.crt").write_text((pki / f"{name}.crt").read_text() + rest)
+    install(tmp_path / "new.crt", tmp_path / "live.crt")
+    server.daemon.wait_for_log(f"keeping the old certificates: .*live.crt.*{words}")
+    install(pki / "other-ca.crt", tmp_path / "clients.crt")
+    server.daemon.wait_for_log("TLS: reloaded clients.crt")
+    assert server.lets_in(Tls(pki, identity="stranger")) and not server.lets_in(Tls(pki, identity="client"))
+    assert server.daemon.log.count("TLS: reloaded") == 1
+
+
+def test_a_damaged_authority_does_not_silently_hide_those_after_it(pki, tmp_path, transport):
+    bundle = tmp_path / "clients.crt"
+    bundle.write_text((pki / "other-ca.crt").read_text() + DAMAGED + (pki / "ca.crt").read_text())
+    settings = {"endpoint": "127.0.0.1:0", "tls": identity(pki, "server") | {"client_ca_file": str(bundle)}}
+    result = run(f"--config=yaml:{json.dumps(one_receiver({transport: settings}))}")
+    assert result.returncode == 1 and "clients.crt: certificate 2 is damaged" in result.stderr
+
+
+def test_a_session_cannot_be_resumed_once_its_authority_is_gone(serve, pki, tmp_path, transport):
+    install(pki / "ca.crt", tmp_path / "clients.crt")
+    server = serve(transport, mutual(pki) | {"client_ca_file": "clients.crt", "client_ca_file_reload": True})
+    context = Tls(pki, identity="client").context()
+    context.maximum_version = ssl.TLSVersion.TLSv1_2  # in which a refusal fails the handshake itself
+    context.set_alpn_protocols(["h2", "http/1.1"])
+    with connect(server.address, context) as first:
+        session = first.session
+    install(pki / "other-ca.crt", tmp_path / "clients.crt")
+    server.daemon.wait_for_log("TLS: reloaded")
+    with connect(server.address) as plain, pytest.raises((ssl.SSLError, ConnectionError)):
+        context.wrap_socket(plain, server_hostname="localhost", session=session)
+
+
+def test_files_as_other_tools_write_them(serve, more_pki, tmp_path, transport):
+    """A PKCS #1 key and its certificate in one file, with other text between them, and CRLF."""
+    certificates.openssl(tmp_path, f"rsa -traditional -in {more_pki}/rsa.key -out old.key")
+    both = (tmp_path / "old.key").read_text() + "Bag Attributes\n" + (more_pki / "rsa.crt").read_text()
+    (tmp_path / "both.pem").write_text(both.strip(), newline="\r\n")
+    (tmp_path / "clients.crt").write_text((more_pki / "ca.crt").read_text(), newline="\r\n")
+    server = serve(transport, {"cert_file": "both.pem", "key_file": "both.pem", "client_ca_file": "clients.crt"})
+    assert server.lets_in(Tls(more_pki, identity="for-clients")) and not server.lets_in(Tls(more_pki))
+
+
+@pytest.mark.parametrize("settings", [{"client_ca_file": "${env:NOT_SET}"}, {"client_ca_file_reload": True}])
+def test_mutual_tls_that_lacks_its_file_is_warned_of(serve, pki, settings):
+    assert "no client is asked for a certificate" in serve("http", identity(pki, "server") | settings).daemon.log
+
+
 def test_a_connection_outlives_the_certificate_that_it_began_with(serve, pki, tmp_path):
     server = serve("web", install_identity(pki, "server", tmp_path) | {"reload_interval": "50ms"})
     with connect(server.address, Tls(pki).context()) as old:
@@ -283,6 +344,8 @@ def test_a_section_that_is_switched_off_is_plain_text(serve, pki, transport):
     [
         ("http", {"cert_file": "", "key_file": ""}, "needs a certificate and its key"),
         ("grpc", {"key_file": ""}, "give both or neither"),
+        ("grpc", {"enabled": "${env:NOT_SET}"}, "tls.enabled: expected true or false"),
+        ("grpc", {"cert_file": "weak.crt", "key_file": "weak.key"}, "OpenSSL refuses weak.crt"),
         ("grpc", {"insecure": True}, 'unknown key "insecure"'),
         ("http", {"min_version": "1.4"}, "min_version: expected"),
         ("http", {"min_version": "1.3", "max_version": "1.2"}, "is below min_version"),

@@ -105,6 +105,12 @@ def test_http_speaks_only_the_versions_that_it_is_told_to(profcol, secure, pki):
     assert which_get_through(profcol, good | bad) == set(good)
 
 
+def test_old_versions_do_not_make_weak_certificates_trusted(profcol, secure, pki):
+    tls = {"ca_file": str(pki / "ca.crt"), "min_version": "1.0"}
+    cases = {name: (secure("http", name), tls) for name in ("server", "weak", "sha1")}
+    assert which_get_through(profcol, cases) == {"server"}
+
+
 def test_http_offers_only_the_ciphers_and_curves_that_it_is_told_to(profcol, secure, pki):
     by_cipher, by_curve, ca = secure("http"), secure("http"), {"ca_file": str(pki / "ca.crt")}
     by_cipher.tls_context.maximum_version = ssl.TLSVersion.TLSv1_2
