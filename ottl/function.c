@@ -8,16 +8,25 @@
 enum { EFFORT_OF_A_PATTERN = 16384 };
 
 static const pc_ottl_function *const tables[] = {
-    pc_ottl_editors,          pc_ottl_map_editors,    pc_ottl_pattern_functions, pc_ottl_type_functions,
-    pc_ottl_string_functions, pc_ottl_case_functions, pc_ottl_format_functions,  pc_ottl_list_functions,
-    pc_ottl_lambda_functions, pc_ottl_time_functions, pc_ottl_code_functions,
+    pc_ottl_editors,
+    pc_ottl_map_editors,
+    pc_ottl_pattern_functions,
+    pc_ottl_type_functions,
+    pc_ottl_string_functions,
+    pc_ottl_case_functions,
+    pc_ottl_format_functions,
+    pc_ottl_list_functions,
+    pc_ottl_lambda_functions,
+    pc_ottl_time_functions,
+    pc_ottl_time_text_functions,
+    pc_ottl_code_functions,
+    pc_ottl_key_value_functions,
 };
 
 static bool is_only_the_collectors(pc_str name) {
     pc_str rest = PC_STR("CommunityID ConvertAttributesToElementsXML ConvertTextToElementsXML ExtractGrokPatterns "
-                         "FormatTime GetXML InsertXML Murmur3Hash Murmur3Hash128 ParseCSV ParseKeyValue ParseSeverity "
-                         "ParseSimplifiedXML ParseXML RemoveXML SliceToMap Time ToKeyValueString ToValidUTF8 URL "
-                         "UserAgent");
+                         "GetXML InsertXML Murmur3Hash Murmur3Hash128 ParseCSV ParseSeverity ParseSimplifiedXML "
+                         "ParseXML RemoveXML SliceToMap ToKeyValueString ToValidUTF8 URL UserAgent");
     while (rest.size)
         if (pc_str_equal(pc_str_cut(&rest, ' '), name)) return true;
     return false;

@@ -59,7 +59,8 @@ struct pc_ottl_function {
 /* Each table ends with {0}. */
 extern const pc_ottl_function pc_ottl_editors[], pc_ottl_map_editors[], pc_ottl_pattern_functions[],
     pc_ottl_type_functions[], pc_ottl_string_functions[], pc_ottl_case_functions[], pc_ottl_format_functions[],
-    pc_ottl_list_functions[], pc_ottl_lambda_functions[], pc_ottl_time_functions[], pc_ottl_code_functions[];
+    pc_ottl_list_functions[], pc_ottl_lambda_functions[], pc_ottl_time_functions[], pc_ottl_time_text_functions[],
+    pc_ottl_code_functions[], pc_ottl_key_value_functions[];
 
 /* The messages of these failures have no place. */
 pc_status pc_ottl_find_function(pc_str name, bool is_editor, const pc_ottl_function **out, pc_error *err);

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/digits.h"
 #include "base/text.h"
 #include "ottl/convert.h"
+#include "ottl/times.h"
 
 void pc_ottl_add_shortest(pc_buf *out, double number, int lowest, int highest) {
     char text[32];
@@ -55,11 +55,10 @@ static void add_string(pc_buf *out, pc_str text, pc_json_style style) {
 }
 
 static void add_time(pc_buf *out, int64_t ns) {
-    int64_t fraction = (ns % 1000000000 + 1000000000) % 1000000000;
-    time_t seconds = ns / 1000000000 - (ns % 1000000000 < 0);
+    pc_ottl_date date = pc_ottl_date_of(ns);
     char text[32];
-    strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &(struct tm){0}));
-    pc_buf_printf(out, "\"%s%sZ\"", text, pc_fixed_print((pc_fixed){fraction, 9}).text + 1);
+    strftime(text, sizeof text, "%FT%T", &date.parts);
+    pc_buf_printf(out, "\"%s%sZ\"", text, pc_fixed_print((pc_fixed){date.fraction_ns, 9}).text + 1);
 }
 
 static int compare_keys(const void *a, const void *b) {

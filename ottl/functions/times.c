@@ -1,20 +1,13 @@
 /* Converters of times, which are all in UTC, and of durations. */
-#include <time.h>
-
+#include "ottl/times.h"
 #include "base/duration.h"
-#include "base/number.h"
 #include "ottl/function.h"
 
 #define MICROSECOND INT64_C(1000)
 #define MILLISECOND INT64_C(1000000)
-#define SECOND INT64_C(1000000000)
+#define SECOND PC_OTTL_SECOND
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
-
-static pc_status make_time(pc_ottl_call *call, pc_int128 ns, pc_value *out) {
-    *out = (pc_value){.type = PC_OTTL_TIME, .integer = (int64_t)ns};
-    return out->integer == ns ? PC_OK : pc_ottl_fail(call->run, "a time lies between the years 1678 and 2262");
-}
 
 static int64_t divide_down(int64_t number, int64_t divisor) {
     return number / divisor - (number % divisor < 0);
@@ -23,11 +16,11 @@ static int64_t divide_down(int64_t number, int64_t divisor) {
 static pc_status now(pc_ottl_call *call, pc_value *out) {
     struct timespec time;
     clock_gettime(CLOCK_REALTIME, &time);
-    return make_time(call, (pc_int128)time.tv_sec * SECOND + time.tv_nsec, out);
+    return pc_ottl_make_time(call->run, (pc_int128)time.tv_sec * SECOND + time.tv_nsec, out);
 }
 
 static pc_status from_unix(pc_ottl_call *call, pc_value *out) {
-    return make_time(call, (pc_int128)call->args[0].integer * SECOND + call->args[1].integer, out);
+    return pc_ottl_make_time(call->run, (pc_int128)call->args[0].integer * SECOND + call->args[1].integer, out);
 }
 
 static pc_status to_unix(pc_ottl_call *call, pc_value *out) {
@@ -39,17 +32,16 @@ static pc_status to_unix(pc_ottl_call *call, pc_value *out) {
 static pc_status truncate_time(pc_ottl_call *call, pc_value *out) {
     pc_int128 time = call->args[0].integer, before_1970 = (pc_int128)62135596800 * SECOND;
     int64_t step = call->args[1].integer;
-    return make_time(call, step > 0 ? time - (time + before_1970) % step : time, out);
+    return pc_ottl_make_time(call->run, step > 0 ? time - (time + before_1970) % step : time, out);
 }
 
 enum { YEAR, MONTH, DAY, WEEKDAY, HOUR_OF_DAY, MINUTE_OF_HOUR, SECOND_OF_MINUTE, FRACTION };
 
 static pc_status part_of_time(pc_ottl_call *call, pc_value *out) {
-    int64_t ns = call->args[0].integer;
-    struct tm t;
-    gmtime_r(&(time_t){divide_down(ns, SECOND)}, &t);
+    pc_ottl_date date = pc_ottl_date_of(call->args[0].integer);
+    struct tm t = date.parts;
     int64_t parts[] = {t.tm_year + 1900, t.tm_mon + 1, t.tm_mday, t.tm_wday,
-                       t.tm_hour,        t.tm_min,     t.tm_sec,  (ns % SECOND + SECOND) % SECOND};
+                       t.tm_hour,        t.tm_min,     t.tm_sec,  date.fraction_ns};
     *out = pc_ottl_int(parts[call->function->variant]);
     return PC_OK;
 }
