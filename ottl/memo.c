@@ -8,7 +8,7 @@ typedef struct {
 #define BYTES_IN(table, span)                                                                                          \
     ((pc_str){(span).count ? (const char *)((table).at + (span).start) : "", (span).count * sizeof *(table).at})
 
-/* Which values a sample may be given depends on how many timestamps it has. */
+/* How many timestamps a sample has decides which values it may be given, and its total if it has none. */
 static identity identity_of(unsigned uses, const pc_batch *batch, const pc_ottl_outcome *outcome) {
     const pc_sample *sample = &outcome->before;
     identity id = {.numbers = {outcome->owner, uses & PC_USES_STACK ? sample->stack : 0,

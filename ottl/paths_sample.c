@@ -33,6 +33,12 @@ static pc_status set_values(pc_ottl_run *run, const pc_ottl_path *path, const pc
     return PC_OK;
 }
 
+static pc_status get_total(pc_ottl_run *run, const pc_ottl_path *path, pc_value *out) {
+    (void)path;
+    *out = pc_ottl_int(pc_sample_total(run->out.batch, &run->sample));
+    return PC_OK;
+}
+
 static pc_value_type type_of_timestamps(const pc_ottl_path *path) {
     return strcmp(path->name, "timestamps") == 0 ? PC_OTTL_TIME : PC_VALUE_INT;
 }
@@ -114,6 +120,7 @@ const pc_ottl_path pc_ottl_sample_paths[] = {
     {"attribute_indices", PC_VALUE_ARRAY, pc_ottl_get_attribute_indices, pc_ottl_set_attribute_indices,
      SAMPLE(attributes, PC_USES_SAMPLE_ATTRIBUTES)},
     {"values", PC_VALUE_ARRAY, get_values, set_values, SAMPLE(values, PC_USES_VALUES)},
+    {"total", PC_VALUE_INT, get_total, SAMPLE(values, PC_USES_VALUES)},
     {"timestamps_unix_nano", PC_VALUE_ARRAY, get_timestamps, set_timestamps, SAMPLE(timestamps, PC_USES_TIMESTAMPS)},
     {"timestamps", PC_VALUE_ARRAY, get_timestamps, set_timestamps, SAMPLE(timestamps, PC_USES_TIMESTAMPS)},
     {"link_index", PC_VALUE_INT, get_link, set_link, SAMPLE(link, PC_USES_LINK)},

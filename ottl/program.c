@@ -130,11 +130,22 @@ static void add_steps(compiler *c, const pc_ottl_group *group, pc_ottl_pass *pas
         add_step(c, group, pass, text, are_conditions, number++, &end);
 }
 
+/* Nobody who hashes an attribute of a resource means to do it again for each sample. */
+static void warn_of_repeats(compiler *c, const pc_ottl_group *group, const pc_ottl_pass *pass) {
+    if (group->context || group->conditions || pass->context != PC_OTTL_SAMPLE) return;
+    for (const pc_node *text = group->statements; text; text = text->next)
+        if (pc_ottl_infer_context(pc_str_of(text->text)) != PC_OTTL_SAMPLE)
+            pc_warn(c->reading, text,
+                    "runs again for each sample, as another statement of its list has a "
+                    "profilesample path; put the two in separate groups");
+}
+
 static void add_transform(compiler *c, const pc_ottl_group *group) {
     pc_ottl_pass pass = {.context = group->context, .shares_cache = group->shared_cache};
     if (!pass.context) pass.context = lowest_context(group->statements, lowest_context(group->conditions, 0));
     add_steps(c, group, &pass, true);
     add_steps(c, group, &pass, false);
+    warn_of_repeats(c, group, &pass);
     if (pass.statements) add_pass(c, group, pass);
 }
 

@@ -91,6 +91,12 @@ def test_single_samples_are_dropped(processing):
     otlp.assert_compact(out)
 
 
+def test_the_total_counts_timestamps_where_there_are_no_values(processing):
+    shapes = [((), (1,)), ((), (1, 2)), ((1,), ()), ((1, 1), ()), ((5,), (1,)), ((1, 0), (1, 2))]
+    request = otlp.build(Profile([Sample(f"f{i}", *shape) for i, shape in enumerate(shapes)]))
+    assert otlp.folded(processing(dropping("profilesample.total < 2"))(request)) == {"f1": 2, "f3": 2, "f4": 5}
+
+
 def test_frames_start_at_the_leaf_and_include_inlined_calls(processing):
     stack = ("main", Location((Line("outer"), Line("inlined"))), Location((), 0x1234, Mapping("/lib/libc.so.6")))
     process = processing(editing('set(profilesample.attributes["f"], profilesample.frames)'))
@@ -351,6 +357,15 @@ def test_validate_names_every_mistake_with_its_place(save):
     ):
         place = f"c.yaml:{7 + number}: processors.transform.profile_statements[{number}]"
         assert f"{place}: at character {message}" in result.stderr
+
+
+def test_a_statement_that_others_make_run_for_each_sample_gets_a_warning(save):
+    statements = ["set(scope.name, SHA1(scope.name))", 'delete_key(profilesample.attributes, "a")']
+    result = validate(save, f"transform: {json.dumps({'profile_statements': statements})}")
+    assert (result.returncode, result.stderr.count("runs again for each sample")) == (0, 1)
+    assert "profile_statements[0]: runs again" in result.stderr
+    groups = [{"statements": [each]} for each in statements]
+    assert "runs again" not in validate(save, f"transform: {json.dumps({'profile_statements': groups})}").stderr
 
 
 def test_a_statement_that_yaml_takes_for_a_map_is_explained(save):

@@ -16,6 +16,8 @@ static const char *const models[] = {
     "set(profile.profile_id, Coalesce([attributes[\"none\"], ProfileID(MD5(Hex(profile.original_payload)))]))",
     "replace_all_matches(scope.attributes, \"{*a,?[!b]*}\", ToSnakeCase(otelcol.client.addr))",
     "append(attributes[\"b\"], When(() => IsEmpty(profile.time), 9223372036854775807 + 1, Int(\"-1\")))",
+    "set(attributes[\"t\"], FormatTime(Time(\"2024 5.1\", \"%Y %S.%L\"), \"%c,%s\")) where total > 1",
+    "merge_maps(attributes, ParseKeyValue(\"a='é b' c=\", \"=\", \" \"), \"insert\")",
 };
 
 static pc_token random_token(void) {
