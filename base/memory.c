@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
+
 #define NO_LIMIT (SIZE_MAX / 4) /* far enough from the top for sums not to wrap */
 
-static atomic_size_t used, limit = NO_LIMIT, reserve, aside, standing;
+static atomic_size_t used, limit = NO_LIMIT, reserve, aside, standing, former_limit;
 
 static _Thread_local struct {
-    bool in_intake, hopeless, is_rationed;
+    bool in_intake, may_use_reserve, hopeless, is_rationed;
     ptrdiff_t held_bytes; /* by the request that is being taken in, or against the ration */
     size_t ration_bytes;
     size_t allocations, doomed_allocation;
@@ -32,7 +34,7 @@ static size_t add_to_used(ptrdiff_t bytes) {
 
 /* No request has all of the intake to itself: what the start allocated is always there, and so are some connections. */
 static bool is_hopeless(size_t held_bytes, size_t more_bytes) {
-    size_t most = limit_less(aside + reserve + standing) / 32 * 31;
+    size_t most = limit_less(aside + standing + (thread.may_use_reserve ? 0 : reserve)) / 32 * 31;
     return more_bytes > most || held_bytes + more_bytes > most;
 }
 
@@ -48,7 +50,7 @@ static bool claim(size_t bytes) {
     if (++thread.allocations == thread.doomed_allocation) return false;
     if (bytes == 0) return true;
     if (thread.is_rationed && !is_within_ration(bytes)) return false;
-    size_t ceiling = thread.in_intake ? pc_memory_intake_limit() : limit_less(aside);
+    size_t ceiling = thread.in_intake ? pc_memory_intake_limit() : PC_MAX(limit_less(aside), former_limit);
     if (bytes <= ceiling) {
         if (add_to_used((ptrdiff_t)bytes) <= ceiling) return true;
         add_to_used(-(ptrdiff_t)bytes);
@@ -85,6 +87,13 @@ void pc_free(void *block) {
 void pc_memory_set_budget(pc_budget budget) {
     limit = budget.limit_bytes ? budget.limit_bytes : NO_LIMIT;
     reserve = budget.reserve_bytes;
+    former_limit = 0;
+}
+
+void pc_memory_change_budget(pc_budget budget) {
+    size_t until_now = PC_MAX(limit_less(aside), former_limit);
+    pc_memory_set_budget(budget);
+    former_limit = until_now;
 }
 
 void pc_memory_set_aside(size_t bytes) {
@@ -104,7 +113,9 @@ size_t pc_memory_used(void) {
 }
 
 bool pc_memory_can_take_in(size_t bytes) {
-    return bytes <= NO_LIMIT && used + bytes <= pc_memory_intake_limit();
+    bool fits = bytes <= NO_LIMIT && used + bytes <= pc_memory_intake_limit();
+    if (fits && former_limit) former_limit = 0;
+    return fits;
 }
 
 pc_status pc_memory_fail_hopeless(pc_error *err) {
@@ -118,15 +129,16 @@ pc_status pc_memory_admit(size_t held_bytes, size_t more_bytes, pc_error *err) {
     return is_hopeless(held_bytes, more_bytes) ? pc_memory_fail_hopeless(err) : pc_fail_nomem(err);
 }
 
-void pc_memory_begin_intake(size_t held_bytes) {
-    thread.in_intake = true;
+void pc_memory_begin_request(size_t held_bytes, bool is_promised) {
+    thread.in_intake = !is_promised;
+    thread.may_use_reserve = is_promised;
     thread.hopeless = false;
     thread.held_bytes = (ptrdiff_t)held_bytes;
 }
 
-bool pc_memory_end_intake(void) {
-    thread.in_intake = false;
-    return thread.hopeless;
+pc_status pc_memory_end_request(pc_status status, pc_error *err) {
+    thread.in_intake = thread.may_use_reserve = false;
+    return status == PC_NOMEM && thread.hopeless ? pc_memory_fail_hopeless(err) : status;
 }
 
 void pc_memory_begin_ration(size_t most_bytes) {

@@ -27,8 +27,10 @@ void pc_free(void *block);
 #define PC_NEW(type) ((type *)pc_alloc_zeroed(1, sizeof(type)))
 
 void pc_memory_set_budget(pc_budget budget); /* a limit of 0 is none */
-void pc_memory_set_aside(size_t bytes);      /* the part of the budget that a library allocates by itself */
-void pc_memory_note_standing(void);          /* what is in use now stays so, and no request can hope for it */
+/* The same with data in hand: a lower limit holds for intake at once, and for all else once intake has room again. */
+void pc_memory_change_budget(pc_budget budget);
+void pc_memory_set_aside(size_t bytes); /* the part of the budget that a library allocates by itself */
+void pc_memory_note_standing(void);     /* what is in use now stays so, and no request can hope for it */
 size_t pc_memory_limit(void);
 size_t pc_memory_intake_limit(void);
 size_t pc_memory_used(void);
@@ -38,10 +40,10 @@ bool pc_memory_can_take_in(size_t bytes);
 pc_status pc_memory_admit(size_t held_bytes, size_t more_bytes, pc_error *err);
 pc_status pc_memory_fail_hopeless(pc_error *err); /* is worth PC_TOO_LARGE */
 
-/* Between these two calls, the allocations of this thread are intake. The second says whether one was refused that
- * would not have fitted even with the budget to itself, so that there is no point in trying again. */
-void pc_memory_begin_intake(size_t held_bytes);
-bool pc_memory_end_intake(void);
+/* Between these two calls this thread works on one request, as intake unless it is promised. The second is worth the
+ * work's `status`, but PC_TOO_LARGE for a lack of memory that having the budget to itself would not mend. */
+void pc_memory_begin_request(size_t held_bytes, bool is_promised);
+pc_status pc_memory_end_request(pc_status status, pc_error *err);
 
 /* Between these two, this thread does work that requests must not suffer from. It may hold `most_bytes`, and leaves the
  * last quarter of the intake alone. After one refusal all is refused, so that the work ends instead of struggling on.

@@ -18,16 +18,15 @@ typedef struct {
     pc_plan plan;
 } edition;
 
-typedef struct generation {
-    edition *edition;
+typedef struct {
     pc_service service;
-    struct generation *older; /* retired, and with data still to deliver */
+    edition *edition;
 } generation;
 
 typedef struct {
     const pc_arguments *arguments;
     uv_loop_t loop;
-    generation *current;
+    pc_service *current; /* of a generation, as are the older ones behind it */
     bool must_stop, must_reload;
 } daemon_state;
 
@@ -37,9 +36,15 @@ static void release(edition *released) {
     pc_free(released);
 }
 
-static void end_generation(generation **link) {
-    generation *ended = *link;
-    *link = ended->older;
+static generation *generation_of(pc_service *service) {
+    return PC_CONTAINER_OF(service, generation, service);
+}
+
+/* Takes it out of the chain. One that is over leaves those behind it alone. */
+static void end_generation(pc_service **link) {
+    generation *ended = generation_of(*link);
+    *link = ended->service.older;
+    if (pc_service_is_over(&ended->service)) ended->service.older = NULL;
     pc_service_stop(&ended->service);
     release(ended->edition);
     pc_free(ended);
@@ -49,9 +54,11 @@ static pc_status start_generation(daemon_state *d, edition *from, pc_estate *est
     generation *started = PC_NEW(generation);
     if (!started) return pc_fail_nomem(err);
     pc_refs_add(&from->refs);
-    *started = (generation){.edition = from, .older = d->current};
-    d->current = started;
-    PC_TRY(pc_service_start(&started->service, &d->loop, &from->plan, estate, err));
+    started->edition = from;
+    pc_status status = pc_service_start(&started->service, &d->loop, &from->plan, estate, err);
+    started->service.older = d->current;
+    d->current = &started->service;
+    PC_TRY(status);
     pc_log(PC_LOG_INFO, NULL, "Everything is ready. Begin running and processing data.");
     return PC_OK;
 }
@@ -75,18 +82,18 @@ static bool read_again(const daemon_state *d, edition *next) {
 
 /* Some mistakes, such as a port that is taken, show only once the old stages have made way. */
 static pc_status switch_to(daemon_state *d, edition *next, pc_estate *estate, pc_error *err) {
-    edition *previous = d->current->edition;
+    edition *previous = generation_of(d->current)->edition;
     if (pc_telemetry_configure_logs(&next->plan.service.telemetry, err) != PC_OK) {
         keep_running_config(pc_str_of(err->text));
         return PC_OK;
     }
-    pc_service_retire(&d->current->service, estate);
+    pc_service_retire(d->current, estate);
     if (start_generation(d, next, estate, err) == PC_OK) {
         pc_log(PC_LOG_INFO, NULL, "Reloaded the configuration");
         return PC_OK;
     }
     pc_error why = *err;
-    pc_service_retire(&d->current->service, estate);
+    pc_service_retire(d->current, estate);
     if (pc_telemetry_configure_logs(&previous->plan.service.telemetry, err) != PC_OK)
         pc_log(PC_LOG_WARN, NULL, "Logging as the new configuration says: %s", err->text);
     PC_TRY_AT(start_generation(d, previous, estate, err), err, "the reload failed (%s), and so did going back",
@@ -112,9 +119,10 @@ static pc_status reload(daemon_state *d, pc_error *err) {
     return status;
 }
 
-static void tend_retired(generation *current) {
-    for (generation **link = &current->older; *link;) {
-        if (pc_service_hand_over(&(*link)->service, &current->service))
+static void tend_retired(pc_service *current) {
+    pc_service_inherit(current);
+    for (pc_service **link = &current->older; *link;) {
+        if (pc_service_is_over(*link))
             end_generation(link);
         else
             link = &(*link)->older;
@@ -159,7 +167,6 @@ pc_status pc_daemon_run(const pc_arguments *arguments, const pc_plan *plan, pc_e
 
     pc_log(PC_LOG_INFO, NULL, "profcol " PC_VERSION);
     pc_status status = run(&d, plan, err);
-    for (generation *each = d.current; each; each = each->older) pc_service_hurry(&each->service);
     while (d.current) end_generation(&d.current);
 
     for (size_t i = 0; i < PC_COUNT(signals); i++) uv_close((uv_handle_t *)&signals[i], NULL);

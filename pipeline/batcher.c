@@ -1,14 +1,14 @@
 #include "pipeline/batcher.h"
 
-enum { MEMORY_WAIT_MS = 200, MOST_MEMORY_WAITS = 50 };
+enum { MEMORY_WAIT_MS = 200 };
 
 TAILQ_HEAD(lots, pc_lot);
 
 struct pc_batcher {
     pc_stage *stage;
     pc_courier *courier;
-    pc_batch_config config;   /* zeroed if the stage does not gather */
-    struct lots open, closed; /* oldest first */
+    pc_batch_config config;            /* zeroed if the stage does not gather */
+    struct lots open, closed, starved; /* oldest first; the last could not be packed for lack of memory */
     size_t open_count, open_bytes, bytes;
     pc_timer *flush_due, *pack_again;
     bool is_abandoned;
@@ -16,17 +16,25 @@ struct pc_batcher {
 
 /* Closed lots. */
 
+static bool may_wait_for_memory(const pc_batcher *batcher, const pc_lot *lot) {
+    uint64_t limit_ms = pc_duration_ms(pc_stage_delivery(batcher->stage)->retry_on_failure.max_elapsed_time);
+    uint64_t due_ms = lot->opened_ms + pc_duration_ms(batcher->config.flush_timeout);
+    return !batcher->is_abandoned && (!limit_ms || uv_now(batcher->stage->loop) < due_ms + limit_ms);
+}
+
+/* A starved lot steps aside, as those behind it may hold the memory that it needs. */
 static void hand_on(pc_batcher *batcher) {
     for (pc_lot *lot; (lot = TAILQ_FIRST(&batcher->closed)) && lot->is_packed;) {
-        bool may_wait = !batcher->is_abandoned && lot->memory_waits < MOST_MEMORY_WAITS;
-        if (lot->shipment.outcome.status == PC_NOMEM && may_wait) {
-            if (!pc_timer_is_started(batcher->pack_again)) pc_timer_start(batcher->pack_again, MEMORY_WAIT_MS);
-            return;
-        }
         TAILQ_REMOVE(&batcher->closed, lot, link);
+        if (lot->shipment.outcome.status == PC_NOMEM && may_wait_for_memory(batcher, lot)) {
+            TAILQ_INSERT_TAIL(&batcher->starved, lot, link);
+            continue;
+        }
         batcher->bytes -= lot->bytes;
         pc_lot_ship(lot, batcher->courier);
     }
+    if (!TAILQ_EMPTY(&batcher->starved) && !pc_timer_is_started(batcher->pack_again))
+        pc_timer_start(batcher->pack_again, MEMORY_WAIT_MS);
 }
 
 static void pack(pc_job *job) {
@@ -40,6 +48,7 @@ static void on_packed(pc_job *job) {
 }
 
 static void start_packing(pc_batcher *batcher, pc_lot *lot) {
+    TAILQ_INSERT_TAIL(&batcher->closed, lot, link);
     lot->is_packed = false;
     lot->job = (pc_job){.work = pack, .done = on_packed};
     pc_pool_submit(batcher->stage->workers, &lot->job);
@@ -47,8 +56,8 @@ static void start_packing(pc_batcher *batcher, pc_lot *lot) {
 
 static void on_pack_again(void *context) {
     pc_batcher *batcher = context;
-    pc_lot *lot = TAILQ_FIRST(&batcher->closed);
-    lot->memory_waits++;
+    pc_lot *lot = TAILQ_FIRST(&batcher->starved);
+    TAILQ_REMOVE(&batcher->starved, lot, link);
     start_packing(batcher, lot);
 }
 
@@ -57,19 +66,22 @@ static void on_pack_again(void *context) {
 static void close_lot(pc_batcher *batcher, pc_lot *lot) {
     TAILQ_REMOVE(&batcher->open, lot, link);
     batcher->open_count--;
-    batcher->open_bytes -= lot->decoded_bytes;
-    TAILQ_INSERT_TAIL(&batcher->closed, lot, link);
-    start_packing(batcher, lot);
+    size_t bytes = lot->bytes;
+    batcher->open_bytes -= bytes;
+    if (pc_lot_weed(lot))
+        start_packing(batcher, lot);
+    else
+        batcher->bytes -= bytes;
 }
 
 static void close_due(void *context) {
     pc_batcher *batcher = context;
-    uint64_t now_ms = uv_now(batcher->stage->loop);
+    uint64_t now_ms = uv_now(batcher->stage->loop), timeout_ms = pc_duration_ms(batcher->config.flush_timeout);
     pc_lot *oldest;
     while ((oldest = TAILQ_FIRST(&batcher->open)) &&
-           (oldest->due_ms <= now_ms || batcher->open_count > batcher->config.partition.cache_size))
+           (oldest->opened_ms + timeout_ms <= now_ms || batcher->open_count > batcher->config.partition.cache_size))
         close_lot(batcher, oldest);
-    if (oldest) pc_timer_start(batcher->flush_due, oldest->due_ms - now_ms);
+    if (oldest) pc_timer_start(batcher->flush_due, oldest->opened_ms + timeout_ms - now_ms);
 }
 
 static pc_lot *join_or_open(pc_batcher *batcher, pc_lot *lot) {
@@ -77,7 +89,7 @@ static pc_lot *join_or_open(pc_batcher *batcher, pc_lot *lot) {
     TAILQ_FOREACH (open, &batcher->open, link)
         if (pc_lot_absorb(open, lot)) return open;
     lot->batcher = batcher;
-    lot->due_ms = uv_now(batcher->stage->loop) + pc_duration_ms(batcher->config.flush_timeout);
+    lot->opened_ms = uv_now(batcher->stage->loop);
     TAILQ_INSERT_TAIL(&batcher->open, lot, link);
     batcher->open_count++;
     return lot;
@@ -85,7 +97,7 @@ static pc_lot *join_or_open(pc_batcher *batcher, pc_lot *lot) {
 
 void pc_batcher_add(pc_batcher *batcher, pc_lot *lot) {
     batcher->bytes += lot->bytes;
-    batcher->open_bytes += lot->decoded_bytes;
+    batcher->open_bytes += lot->bytes;
     lot = join_or_open(batcher, lot);
     uint64_t size = batcher->config.sizer == PC_SIZE_IN_BYTES ? lot->plain_bytes : lot->items;
     if (size >= batcher->config.min_size) close_lot(batcher, lot);
@@ -99,6 +111,7 @@ void pc_batcher_flush(pc_batcher *batcher) {
 void pc_batcher_abandon(pc_batcher *batcher) {
     batcher->is_abandoned = true;
     pc_timer_stop(batcher->pack_again);
+    TAILQ_CONCAT(&batcher->closed, &batcher->starved, link);
     hand_on(batcher);
 }
 
@@ -120,6 +133,7 @@ pc_batcher *pc_batcher_create(pc_stage *stage, pc_courier *courier) {
     if (pc_stage_gathers(stage)) batcher->config = pc_stage_delivery(stage)->sending_queue.batch;
     TAILQ_INIT(&batcher->open);
     TAILQ_INIT(&batcher->closed);
+    TAILQ_INIT(&batcher->starved);
     if (!batcher->flush_due || !batcher->pack_again) pc_batcher_close(&batcher);
     return batcher;
 }

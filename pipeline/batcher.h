@@ -13,8 +13,8 @@ void pc_batcher_close(pc_batcher **closing); /* once it is empty; clears *closin
 
 void pc_batcher_add(pc_batcher *batcher, pc_lot *lot); /* takes over a lot of one request */
 
-size_t pc_batcher_bytes(const pc_batcher *batcher);      /* of the requests that it holds */
-size_t pc_batcher_open_bytes(const pc_batcher *batcher); /* that those in open lots take when decoded */
+size_t pc_batcher_bytes(const pc_batcher *batcher);      /* of the requests that it holds, once decoded */
+size_t pc_batcher_open_bytes(const pc_batcher *batcher); /* of those in open lots */
 
 void pc_batcher_flush(pc_batcher *batcher);   /* closes the open lots */
 void pc_batcher_abandon(pc_batcher *batcher); /* wait for memory no longer */

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/number.h"
 
-enum { HURRIED_WAIT_MS = 500, HURRIED_RETRIES_MS = 5000 };
+enum { HURRIED_WAIT_MS = 500, HURRIED_RETRIES_MS = 5000, UNQUEUED_PIECES_AT_ONCE = 10 };
 
 TAILQ_HEAD(pc_piece_list, pc_piece);
 
@@ -17,20 +17,31 @@ struct pc_courier {
     pc_retry_config retry;
     struct pc_piece_list waiting, resting; /* for a consumer, and for their next attempt */
     pc_timer *wake_resting;
-    size_t free_consumers, bytes;
+    size_t consumers, busy_consumers, bytes;
     uint64_t last_retry_ms; /* 0 until hurried */
-    bool is_abandoned, is_dispatching;
+    bool is_paused, is_abandoned, is_dispatching;
     uint64_t random;
     pc_log_limit retry_log, warning_log;
 };
 
-/* The sender of an unwanted shipment still has the data, and will send it again. Ours would then count twice. */
-static const pc_outcome cut_short = {.status = PC_RETRY, .error = {"the wait for the export was cut short"}};
+const pc_outcome pc_cut_short = {.status = PC_RETRY, .error = {"the wait for the export was cut short"}};
 
 static void dispatch(pc_courier *courier);
 
+/* So that the sender's next try does not count twice; but a request of which a part has arrived is better finished. */
 static bool is_unwanted(const pc_piece *piece) {
-    return piece->shipment->is_unwanted(piece->shipment);
+    const pc_shipment *shipment = piece->shipment;
+    return !shipment->has_delivered && !shipment->attempts && shipment->is_unwanted(shipment);
+}
+
+static void line_up(pc_courier *courier, pc_shipment *shipment, size_t most) {
+    for (pc_piece *piece; most && (piece = shipment->pieces.first); most--) {
+        shipment->pieces.first = piece->next;
+        piece->courier = courier;
+        piece->shipment = shipment;
+        shipment->unfinished++;
+        TAILQ_INSERT_TAIL(&courier->waiting, piece, link);
+    }
 }
 
 static void release(pc_piece *piece) {
@@ -38,10 +49,11 @@ static void release(pc_piece *piece) {
     pc_shipment *shipment = piece->shipment;
     courier->bytes -= piece->bytes;
     if (piece->has_consumer) {
-        courier->free_consumers++;
+        courier->busy_consumers--;
         pc_books_note_in_flight(courier->stage->books, -1);
     }
     pc_piece_free(piece);
+    line_up(courier, shipment, 1);
     if (--shipment->unfinished == 0) shipment->end(shipment);
 }
 
@@ -105,6 +117,7 @@ static void set_alarm(pc_courier *courier) {
 static void on_attempt_end(void *context, const pc_outcome *outcome) {
     pc_piece *piece = context;
     pc_courier *courier = piece->courier;
+    piece->shipment->attempts--;
     uint64_t own_wait_ms = next_wait_ms(piece), wait_ms = PC_MAX(own_wait_ms, outcome->retry_after_ms);
     piece->next_attempt_ms = uv_now(courier->stage->loop) + wait_ms;
     pc_drop_reason why_not;
@@ -121,6 +134,7 @@ static void on_attempt_end(void *context, const pc_outcome *outcome) {
 
 static void attempt(pc_piece *piece) {
     pc_stage *stage = piece->courier->stage;
+    piece->shipment->attempts++;
     piece->envelope.completion = (pc_completion){.call = on_attempt_end, .context = piece};
     if (piece->courier->is_abandoned)
         on_attempt_end(piece, &(pc_outcome){.status = PC_RETRY, .error = {"drain_timeout has run out"}});
@@ -130,6 +144,7 @@ static void attempt(pc_piece *piece) {
 
 /* Attempts those that are due by `until_ms`. They leave the list first, as one that fails at once returns to it. */
 static void wake(pc_courier *courier, uint64_t until_ms) {
+    if (courier->is_paused) return;
     struct pc_piece_list due = TAILQ_HEAD_INITIALIZER(due);
     for (pc_piece *piece = TAILQ_FIRST(&courier->resting), *next; piece; piece = next) {
         next = TAILQ_NEXT(piece, link);
@@ -140,7 +155,7 @@ static void wake(pc_courier *courier, uint64_t until_ms) {
     for (pc_piece *piece = TAILQ_FIRST(&due), *next; piece; piece = next) {
         next = TAILQ_NEXT(piece, link);
         if (is_unwanted(piece))
-            finish(piece, &cut_short, PC_DROP_RETRIES_OFF);
+            finish(piece, &pc_cut_short, PC_DROP_RETRIES_OFF);
         else
             attempt(piece);
     }
@@ -152,32 +167,33 @@ static void on_alarm(void *context) {
     wake(courier, uv_now(courier->stage->loop));
 }
 
+static void start(pc_courier *courier, pc_piece *piece) {
+    courier->busy_consumers++;
+    piece->has_consumer = true;
+    pc_books_note_in_flight(courier->stage->books, 1);
+    piece->first_attempt_ms = uv_now(courier->stage->loop);
+    piece->interval_ms = (double)pc_duration_ms(courier->retry.initial_interval);
+    if (piece->shipment->outcome.status != PC_OK && is_unwanted(piece))
+        finish(piece, &pc_cut_short, PC_DROP_RETRIES_OFF);
+    else
+        attempt(piece);
+}
+
 /* An attempt may end at once and come back here, which must not nest as deep as the queue is long. */
 static void dispatch(pc_courier *courier) {
-    if (courier->is_dispatching) return;
+    if (courier->is_dispatching || courier->is_paused) return;
     courier->is_dispatching = true;
-    while (!TAILQ_EMPTY(&courier->waiting) && courier->free_consumers) {
+    while (!TAILQ_EMPTY(&courier->waiting) && (!courier->consumers || courier->busy_consumers < courier->consumers)) {
         pc_piece *piece = TAILQ_FIRST(&courier->waiting);
         TAILQ_REMOVE(&courier->waiting, piece, link);
-        courier->free_consumers--;
-        piece->has_consumer = piece->shipment->has_started = true;
-        pc_books_note_in_flight(courier->stage->books, 1);
-        piece->first_attempt_ms = uv_now(courier->stage->loop);
-        piece->interval_ms = (double)pc_duration_ms(courier->retry.initial_interval);
-        attempt(piece);
+        start(courier, piece);
     }
     courier->is_dispatching = false;
 }
 
 void pc_courier_send(pc_courier *courier, pc_shipment *shipment) {
-    for (pc_piece *piece = shipment->pieces.first; piece; piece = piece->next) {
-        piece->courier = courier;
-        piece->shipment = shipment;
-        shipment->unfinished++;
-        TAILQ_INSERT_TAIL(&courier->waiting, piece, link);
-    }
     courier->bytes += shipment->pieces.bytes;
-    shipment->pieces = (pc_pieces){0};
+    line_up(courier, shipment, courier->consumers ? SIZE_MAX : UNQUEUED_PIECES_AT_ONCE);
     dispatch(courier);
 }
 
@@ -190,9 +206,18 @@ void pc_courier_hurry(pc_courier *courier) {
     wake(courier, UINT64_MAX);
 }
 
+void pc_courier_pause(pc_courier *courier, bool is_paused) {
+    if (courier->is_paused == is_paused || courier->is_abandoned) return;
+    courier->is_paused = is_paused;
+    wake(courier, UINT64_MAX);
+    dispatch(courier);
+}
+
 void pc_courier_abandon(pc_courier *courier) {
     courier->is_abandoned = true;
+    courier->is_paused = false;
     wake(courier, UINT64_MAX);
+    dispatch(courier);
 }
 
 void pc_courier_offer(pc_courier *courier, bool (*is_taken)(pc_piece *piece, void *context), void *context) {
@@ -214,8 +239,8 @@ void pc_courier_offer(pc_courier *courier, bool (*is_taken)(pc_piece *piece, voi
 
 static bool fail_if_unwanted(pc_piece *piece, void *unused) {
     (void)unused;
-    if (!is_unwanted(piece) || (piece->shipment->has_started && !piece->has_consumer)) return false;
-    record(piece, &cut_short, PC_DROP_RETRIES_OFF);
+    if (!is_unwanted(piece)) return false;
+    record(piece, &pc_cut_short, PC_DROP_RETRIES_OFF);
     return true;
 }
 
@@ -230,7 +255,7 @@ pc_courier *pc_courier_create(pc_stage *stage, size_t consumers, pc_retry_config
         pc_free(courier);
         return NULL;
     }
-    *courier = (pc_courier){.stage = stage, .retry = retry, .wake_resting = timer, .free_consumers = consumers};
+    *courier = (pc_courier){.stage = stage, .retry = retry, .wake_resting = timer, .consumers = consumers};
     TAILQ_INIT(&courier->waiting);
     TAILQ_INIT(&courier->resting);
     return courier;

@@ -10,7 +10,7 @@ typedef struct pc_shipment {
     pc_pieces pieces;
     uint64_t items;                                          /* in them, for the batcher */
     void (*end)(struct pc_shipment *shipment);               /* called once, perhaps at once */
-    bool (*is_unwanted)(const struct pc_shipment *shipment); /* so that a failure is not to be retried */
+    bool (*is_unwanted)(const struct pc_shipment *shipment); /* its sender still has the data, and will send it again */
 
     /* At the end: */
     pc_outcome outcome;
@@ -18,24 +18,28 @@ typedef struct pc_shipment {
     bool has_delivered;    /* any piece */
     pc_drop_reason reason; /* why a failure was not retried */
 
-    bool has_started;                 /* the courier's */
-    size_t unfinished;                /* the courier's */
+    size_t unfinished, attempts;      /* the courier's: pieces, and those of them that the stage has */
     STAILQ_ENTRY(pc_shipment) in_lot; /* the batcher's */
 } pc_shipment;
 
 typedef struct pc_courier pc_courier;
 
-/* `consumers` attempts run at once. NULL when memory runs out. */
+/* The outcome of what is given up because it is unwanted. */
+extern const pc_outcome pc_cut_short;
+
+/* `consumers` attempts run at once, or with 0 a few of each shipment. NULL when memory runs out. */
 pc_courier *pc_courier_create(pc_stage *stage, size_t consumers, pc_retry_config retry);
 void pc_courier_close(pc_courier **closing); /* once it is empty; clears *closing, which may be NULL */
 
 void pc_courier_send(pc_courier *courier, pc_shipment *shipment); /* takes over its pieces */
 size_t pc_courier_bytes(const pc_courier *courier);               /* of the pieces that it has */
 
-void pc_courier_hurry(pc_courier *courier);   /* retry sooner, and only for a few seconds more */
-void pc_courier_abandon(pc_courier *courier); /* fail all that waits or comes */
+void pc_courier_hurry(pc_courier *courier);                 /* retry sooner, and only for a few seconds more */
+void pc_courier_pause(pc_courier *courier, bool is_paused); /* start no attempt */
+void pc_courier_abandon(pc_courier *courier);               /* fail all that waits or comes */
 
 /* Offers each piece that waits for a turn or a retry, oldest first, and forgets those that are taken. */
 void pc_courier_offer(pc_courier *courier, bool (*is_taken)(pc_piece *piece, void *context), void *context);
-void pc_courier_dismiss_unwanted(
-    pc_courier *courier); /* fails those that unwanted shipments would retry or start with */
+
+/* Fails those of them that are unwanted, unless a part of their shipment has arrived or still may. */
+void pc_courier_dismiss_unwanted(pc_courier *courier);

@@ -27,16 +27,17 @@ static void end(pc_shipment *shipment) {
 
 static bool is_unwanted(const pc_shipment *shipment) {
     const pc_shipment *request;
-    STAILQ_FOREACH(request, &PC_CONTAINER_OF(shipment, const pc_lot, shipment)->requests, in_lot)
-    if (!request->is_unwanted(request)) return false;
+    const pc_lot *lot = PC_CONTAINER_OF(shipment, const pc_lot, shipment);
+    STAILQ_FOREACH (request, &lot->requests, in_lot)
+        if (!request->is_unwanted(request)) return false;
     return true;
 }
 
 /* Equal bytes for requests with the same values, however those spelt and ordered their headers. */
-static pc_blob *select_metadata(const pc_blob *metadata, pc_texts keys) {
+static pc_blob *select_metadata(const pc_stage *stage, pc_str metadata) {
     pc_buf selected = {0};
-    PC_EACH (key, keys) {
-        pc_str rest = metadata ? metadata->bytes : PC_STR(""), value;
+    PC_EACH (key, pc_stage_delivery(stage)->sending_queue.batch.partition.metadata_keys) {
+        pc_str rest = metadata, value;
         while (pc_metadata_find(&rest, pc_str_of(*key), &value)) pc_metadata_add(&selected, pc_str_of(*key), value);
     }
     return pc_blob_take(&selected);
@@ -50,15 +51,14 @@ pc_lot *pc_lot_create(const pc_stage *stage, pc_shipment *request) {
                     .about = pc_envelope_like(envelope),
                     .items = request->pieces.items,
                     .plain_bytes = request->pieces.plain_bytes,
-                    .bytes = request->pieces.bytes,
-                    .decoded_bytes = envelope->batch ? request->pieces.bytes
-                                                     : USUAL_GROWTH_IN_DECODING * request->pieces.plain_bytes,
+                    .bytes = envelope->batch ? request->pieces.bytes
+                                             : USUAL_GROWTH_IN_DECODING * request->pieces.plain_bytes,
                     .shipment = {.end = end, .is_unwanted = is_unwanted}};
     STAILQ_INIT(&lot->requests);
     STAILQ_INSERT_TAIL(&lot->requests, request, in_lot);
+    if (!pc_stage_gathers(stage)) return lot;
     pc_blob_release(&lot->about.metadata);
-    lot->about.metadata =
-        select_metadata(envelope->metadata, pc_stage_delivery(stage)->sending_queue.batch.partition.metadata_keys);
+    lot->about.metadata = select_metadata(stage, envelope->metadata ? envelope->metadata->bytes : PC_STR(""));
     if (lot->about.metadata) return lot;
     pc_lot_free(lot);
     return NULL;
@@ -79,9 +79,28 @@ bool pc_lot_absorb(pc_lot *lot, pc_lot *other) {
     lot->items += other->items;
     lot->plain_bytes += other->plain_bytes;
     lot->bytes += other->bytes;
-    lot->decoded_bytes += other->decoded_bytes;
     pc_lot_free(other);
     return true;
+}
+
+bool pc_lot_weed(pc_lot *lot) {
+    pc_shipment *request = STAILQ_FIRST(&lot->requests), *next;
+    STAILQ_INIT(&lot->requests);
+    for (; request; request = next) {
+        next = STAILQ_NEXT(request, in_lot);
+        if (!request->is_unwanted(request)) {
+            STAILQ_INSERT_TAIL(&lot->requests, request, in_lot);
+            continue;
+        }
+        lot->items -= request->items;
+        request->outcome = pc_cut_short;
+        pc_books_note_result(lot->stage->books, envelope_of(request), &request->outcome);
+        pc_pieces_free(&request->pieces);
+        request->end(request);
+    }
+    if (!STAILQ_EMPTY(&lot->requests)) return true;
+    pc_lot_free(lot);
+    return false;
 }
 
 /* The request keeps its data, in case this has to be done again. Any bytes in it were checked when they came. */
@@ -94,7 +113,7 @@ static pc_status open_request(const pc_lot *lot, const pc_shipment *request, pc_
 
 static pc_status pack_apart(pc_lot *lot, pc_error *err) {
     const pc_shipment *request;
-    STAILQ_FOREACH(request, &lot->requests, in_lot) {
+    STAILQ_FOREACH (request, &lot->requests, in_lot) {
         pc_parcel parcel;
         pc_status status = open_request(lot, request, &parcel, err);
         if (status == PC_OK) status = pc_pieces_for_stage(lot->stage, &parcel, &lot->shipment.pieces, err);
@@ -107,7 +126,7 @@ static pc_status pack_apart(pc_lot *lot, pc_error *err) {
 static pc_status concat(const pc_lot *lot, pc_builder *builder, pc_error *err) {
     PC_TRY(pc_builder_start(builder, err));
     const pc_shipment *request;
-    STAILQ_FOREACH(request, &lot->requests, in_lot) {
+    STAILQ_FOREACH (request, &lot->requests, in_lot) {
         pc_parcel parcel;
         pc_status status = open_request(lot, request, &parcel, err);
         if (status == PC_OK) status = pc_builder_concat(builder, parcel.envelope.batch, err);
@@ -130,14 +149,17 @@ static pc_status pack_together(pc_lot *lot, pc_error *err) {
 }
 
 /* A lone request keeps its bytes. Several that cannot be packed together, as for lack of memory, may still apart. */
+static pc_status pack(pc_lot *lot, pc_error *err) {
+    bool has_several = STAILQ_NEXT(STAILQ_FIRST(&lot->requests), in_lot);
+    if (has_several && pack_together(lot, err) == PC_OK) return PC_OK;
+    pc_pieces_free(&lot->shipment.pieces);
+    pc_memory_begin_request(lot->bytes, true);
+    return pc_memory_end_request(pack_apart(lot, err), err);
+}
+
 void pc_lot_pack(pc_lot *lot) {
     pc_outcome *outcome = &lot->shipment.outcome;
-    bool has_several = STAILQ_NEXT(STAILQ_FIRST(&lot->requests), in_lot);
-    outcome->status = has_several ? pack_together(lot, &outcome->error) : PC_FAILED;
-    if (outcome->status != PC_OK) {
-        pc_pieces_free(&lot->shipment.pieces);
-        outcome->status = pack_apart(lot, &outcome->error);
-    }
+    outcome->status = pack(lot, &outcome->error);
     if (outcome->status == PC_OK)
         *outcome->error.text = '\0';
     else
@@ -146,7 +168,7 @@ void pc_lot_pack(pc_lot *lot) {
 
 void pc_lot_ship(pc_lot *lot, pc_courier *courier) {
     pc_shipment *shipment = &lot->shipment, *request;
-    STAILQ_FOREACH(request, &lot->requests, in_lot) pc_pieces_free(&request->pieces);
+    STAILQ_FOREACH (request, &lot->requests, in_lot) pc_pieces_free(&request->pieces);
     if (shipment->outcome.status == PC_OK) {
         pc_courier_send(courier, shipment);
         return;

@@ -10,16 +10,15 @@ typedef struct pc_lot {
     STAILQ_HEAD(, pc_shipment) requests;
     pc_envelope about; /* what they have in common; of their metadata, just what tells lots apart */
     uint64_t items, plain_bytes;
-    size_t bytes, decoded_bytes; /* of memory */
+    size_t bytes; /* of memory, once decoded */
     pc_shipment shipment;
 
     /* The batcher's: */
     struct pc_batcher *batcher;
     TAILQ_ENTRY(pc_lot) link;
-    uint64_t due_ms;
+    uint64_t opened_ms;
     pc_job job;
     bool is_packed;
-    unsigned memory_waits;
 } pc_lot;
 
 /* NULL when memory runs out. */
@@ -28,6 +27,9 @@ void pc_lot_free(pc_lot *lot); /* one that will not be shipped, and leaves its r
 
 /* If the two may mix, moves the requests of `other` into `lot` and frees it. */
 bool pc_lot_absorb(pc_lot *lot, pc_lot *other);
+
+/* Ends the requests that are unwanted. False, with the lot freed, if none is left. */
+bool pc_lot_weed(pc_lot *lot);
 
 /* On a worker: fills the shipment with pieces, or with a failure. After a failure it may be called again. */
 void pc_lot_pack(pc_lot *lot);

@@ -86,11 +86,8 @@ static pc_status open_and_run(journey *j, pc_error *err) {
 static void work(pc_job *job) {
     journey *j = PC_CONTAINER_OF(job, journey, job);
     pc_outcome *outcome = &j->outcome;
-    bool is_intake = !j->envelope.is_promised;
-    if (is_intake) pc_memory_begin_intake(pc_envelope_bytes(&j->envelope));
-    outcome->status = open_and_run(j, &outcome->error);
-    if (is_intake && pc_memory_end_intake() && outcome->status == PC_NOMEM)
-        outcome->status = pc_memory_fail_hopeless(&outcome->error);
+    pc_memory_begin_request(pc_envelope_bytes(&j->envelope), j->envelope.is_promised);
+    outcome->status = pc_memory_end_request(open_and_run(j, &outcome->error), &outcome->error);
     if (outcome->status == PC_OK) *outcome->error.text = '\0';
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/pieces.h"
 
+#include <inttypes.h>
+
 #include "base/log.h"
 #include "base/number.h"
 #include "pprofile/split.h"
@@ -89,15 +91,15 @@ static pc_status try_piece(cutting *c, pc_parcel *piece, pc_error *err) {
     PC_TRY(measure(c, piece, &bytes, err));
     uint64_t samples = piece->envelope.samples, fitting = samples_that_fit(c, samples, PC_MAX(bytes, 1));
     bool can_shrink = c->allowance_bytes && samples > 1 && samples <= c->samples_to_try;
-    c->allowance_bytes -= PC_MIN(bytes, c->allowance_bytes);
+    c->allowance_bytes -= PC_MIN(bytes ? bytes : pc_batch_bytes(piece->envelope.batch), c->allowance_bytes);
     if (bytes > c->limits.bytes && can_shrink) {
         c->samples_to_try = fitting;
         return PC_OK;
     }
-    if (bytes > c->limits.bytes) {
+    if (bytes > c->limits.bytes || samples > c->limits.samples) {
         static pc_log_limit log;
-        pc_log_limited(&log, PC_LOG_WARN, c->stage->id, "Sending %zu bytes at once, as they cannot be cut to the limit",
-                       bytes);
+        pc_log_limited(&log, PC_LOG_WARN, c->stage->id,
+                       "Sending %" PRIu64 " samples at once, as they cannot be cut to the limit", samples);
     }
     c->samples_to_try = PC_MAX(c->samples_to_try, PC_MIN(fitting, 2 * c->samples_to_try));
     c->payloads_kept += count_original_payloads(piece->envelope.batch);

@@ -29,6 +29,7 @@ struct pc_queue {
     uint64_t size;
     size_t reserved_bytes, entry_count;
     phase phase;
+    bool releases_senders;
     uint64_t dropped_requests, dropped_items;
     pc_log_limit drop_log;
 };
@@ -148,7 +149,7 @@ static pc_status admit(const pc_queue *queue, const pc_pieces *pieces, pc_error 
 pc_status pc_queue_reserve(pc_queue *queue, pc_pieces *pieces, pc_queue_entry **out, pc_error *err) {
     pc_status status = admit(queue, pieces, err);
     if (status == PC_OK) return add_entry(queue, pieces, pc_stage_gathers(queue->stage), out, err);
-    pc_books_note_not_taken(queue->stage->books, pieces->items);
+    if (!pieces->first->envelope.is_promised) pc_books_note_not_taken(queue->stage->books, pieces->items);
     pc_batcher_flush(queue->batcher); /* open lots may be what fills it */
     return status;
 }
@@ -181,7 +182,7 @@ void pc_queue_commit(pc_queue_entry *entry, pc_completion completion) {
     pc_books_note_taken(queue->stage->books, pieces->items + pieces->merged, pieces->plain_bytes);
     pc_books_note_merged(queue->stage->books, pieces->merged);
     bool answers_now = queue->config->enabled && !queue->config->wait_for_result && !entry->awaits_delivery;
-    answers_now |= entry->is_promised && queue->phase == RETIRED;
+    answers_now |= queue->releases_senders || (entry->is_promised && queue->phase == RETIRED);
     entry->is_promised |= answers_now;
     if (answers_now)
         pc_complete_ok(completion);
@@ -200,30 +201,44 @@ void pc_queue_hurry(pc_queue *queue) {
     pc_courier_hurry(queue->courier);
 }
 
-void pc_queue_retire(pc_queue *queue) {
-    queue->phase = RETIRED;
-    pc_batcher_flush(queue->batcher);
-    pc_courier_dismiss_unwanted(queue->courier);
+static void answer_early(pc_queue *queue, bool also_unpromised) {
     pc_queue_entry *entry;
     LIST_FOREACH (entry, &queue->committed, link) {
         pc_completion sender = entry->sender;
+        entry->is_promised |= also_unpromised;
         if (!entry->is_promised || !sender.call) continue;
         entry->sender = (pc_completion){0};
         pc_complete_ok(sender);
     }
 }
 
+void pc_queue_retire(pc_queue *queue) {
+    queue->phase = RETIRED;
+    pc_batcher_flush(queue->batcher);
+    pc_courier_dismiss_unwanted(queue->courier);
+    answer_early(queue, false);
+}
+
+void pc_queue_release_senders(pc_queue *queue) {
+    pc_courier_dismiss_unwanted(queue->courier);
+    queue->releases_senders = true;
+    answer_early(queue, true);
+}
+
 void pc_queue_abandon(pc_queue *queue) {
-    if (queue->phase != RETIRED) {
-        queue->phase = ABANDONED;
-        pc_batcher_abandon(queue->batcher);
-        pc_courier_abandon(queue->courier);
-    }
+    queue->phase = ABANDONED;
+    pc_batcher_abandon(queue->batcher);
+    pc_courier_abandon(queue->courier);
     if (queue->entry_count && queue->stage->component->abort) queue->stage->component->abort(queue->stage);
+}
+
+static bool can_inherit(const pc_queue *heir) {
+    return heir->phase != ABANDONED && (pc_queue_is_empty(heir) || bytes_held(heir) < share_of_memory(heir));
 }
 
 /* The heir may want another form, so the bytes are packed anew. */
 static bool inherit(pc_piece *piece, void *heir) {
+    if (!can_inherit(heir)) return false;
     pc_envelope envelope = pc_envelope_like(&piece->envelope);
     pc_envelope_share(&envelope, &piece->envelope);
     envelope.is_promised = true;
@@ -239,7 +254,8 @@ static bool inherit(pc_piece *piece, void *heir) {
 }
 
 void pc_queue_hand_over(pc_queue *queue, pc_queue *heir) {
-    pc_courier_offer(queue->courier, inherit, heir);
+    pc_courier_pause(queue->courier, heir != NULL);
+    if (heir && can_inherit(heir)) pc_courier_offer(queue->courier, inherit, heir);
 }
 
 pc_queue *pc_queue_create(pc_stage *stage, size_t sharers) {
@@ -248,8 +264,7 @@ pc_queue *pc_queue_create(pc_stage *stage, size_t sharers) {
     pc_queue *queue = PC_NEW(pc_queue);
     if (!queue) return NULL;
     *queue = (pc_queue){.stage = stage, .config = config, .sharers = sharers};
-    queue->courier =
-        pc_courier_create(stage, config->enabled ? config->num_consumers : SIZE_MAX, delivery->retry_on_failure);
+    queue->courier = pc_courier_create(stage, config->enabled ? config->num_consumers : 0, delivery->retry_on_failure);
     queue->batcher = pc_batcher_create(stage, queue->courier);
     resize(queue, 0);
     if (!queue->courier || !queue->batcher) pc_queue_close(&queue);

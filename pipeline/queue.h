@@ -23,12 +23,18 @@ void pc_queue_cancel(pc_queue_entry *entry);
 
 bool pc_queue_is_empty(const pc_queue *queue);
 
-/* After either of these a queue gathers no more, and takes promised data however full it is. */
-void pc_queue_hurry(pc_queue *queue);  /* the stage is stopping: retry sooner, and only for a few seconds more */
-void pc_queue_retire(pc_queue *queue); /* it runs on after a reload; call it until it keeps no sender waiting */
+/* After either of these a queue gathers no more, and takes promised data however full it is. With the first, its stage
+ * is stopping: it retries sooner, and only for a few seconds more. With the second it runs on after a reload, and tells
+ * senders that wait for a turn or a retry to come back. */
+void pc_queue_hurry(pc_queue *queue);
+void pc_queue_retire(pc_queue *queue);
 
-/* Time is up: abort what is under way and, unless it is retired, fail all that waits or comes. */
+/* Time is up at a stop: fails all that waits or comes, and aborts what is under way. */
 void pc_queue_abandon(pc_queue *queue);
 
-/* Moves what waits in a retired queue that no sender waits for any more. Both stages have a `form`. */
+/* Time is up at a reload: tells each sender that waits or comes of success, and answers for its data from then on. */
+void pc_queue_release_senders(pc_queue *queue);
+
+/* Moves as much of what waits as the heir has room for, and keeps the rest waiting. Without an heir, it is attempted.
+ * No sender waits at `queue`, and both stages have a `form`. */
 void pc_queue_hand_over(pc_queue *queue, pc_queue *heir);

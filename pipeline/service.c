@@ -66,7 +66,7 @@ pc_status pc_service_start(pc_service *service, uv_loop_t *loop, const pc_plan *
         service->graph.stations.count = 0;
         return pc_fail_nomem(err);
     }
-    pc_memory_set_budget(choose_budget(&service->graph));
+    (estate ? pc_memory_change_budget : pc_memory_set_budget)(choose_budget(&service->graph));
     unsigned workers = plan->service.workers ? plan->service.workers : pc_machine_cpus();
     PC_TRY(pc_pool_start(loop, "worker", workers, &service->workers, err));
     PC_TRY(pc_pool_start(loop, "disk", 1, &service->disk, err));
@@ -84,105 +84,4 @@ pc_status pc_service_start(pc_service *service, uv_loop_t *loop, const pc_plan *
     PC_EACH (station, service->graph.stations)
         if ((*station)->stage.component->ready) (*station)->stage.component->ready(&(*station)->stage);
     return PC_OK;
-}
-
-/* Stopping. There is an estate if the service is only being retired. */
-
-static bool stays_on(const pc_station *station, const pc_estate *estate) {
-    return estate && ((station->stage.component->form && station->queue) || station->stage.component->authenticator);
-}
-
-/* Also gives the stage its turn to finish up. A processor that holds data may need to flush to empty its queue. */
-static bool is_drained(pc_station *station) {
-    pc_stage *stage = &station->stage;
-    bool has_finished = !stage->component->drain || stage->component->drain(stage);
-    return has_finished && stage->outlet->under_way == 0 && (!station->queue || pc_queue_is_empty(station->queue));
-}
-
-static void stop_station(pc_station *station, pc_estate *estate) {
-    pc_stage *stage = &station->stage;
-    pc_revision_tally_log(&stage->outlet->revisions, stage->id);
-    pc_queue_close(&station->queue);
-    if (estate) pc_estate_collect(estate, stage);
-    if (stage->component->stop) stage->component->stop(stage);
-    pc_books_close(&stage->books);
-    station->is_running = false;
-}
-
-/* Receivers drain side by side, so that none goes on taking data while another is waited for. Processors join in at
- * once, as a receiver may be waiting for the delivery of what one of them holds. True once all have stopped. */
-static bool stop_drained(pc_service *service, pc_estate *estate) {
-    pc_station **stations = service->graph.stations.at;
-    for (size_t i = service->graph.stations.count; i-- > 0;) {
-        pc_role role = stations[i]->stage.component->role;
-        if (stations[i]->is_running && (role == PC_RECEIVER || role == PC_PROCESSOR)) is_drained(stations[i]);
-    }
-    for (size_t i = service->graph.stations.count; i-- > 0;) {
-        if (!stations[i]->is_running || stays_on(stations[i], estate)) continue;
-        if (!is_drained(stations[i])) return false;
-        stop_station(stations[i], estate);
-    }
-    return true;
-}
-
-/* Is worth the deadline. */
-static uint64_t announce_stop(pc_service *service, const pc_estate *estate) {
-    uv_update_time(service->loop);
-    PC_EACH (each, service->graph.stations) {
-        pc_station *station = *each;
-        if (station->is_running && station->stage.component->unready)
-            station->stage.component->unready(&station->stage);
-        if (station->queue && !stays_on(station, estate)) pc_queue_hurry(station->queue);
-    }
-    if (service->tick) on_tick(service);
-    return uv_now(service->loop) + pc_duration_ms(service->plan->service.drain_timeout);
-}
-
-static void drain(pc_service *service, pc_estate *estate, uint64_t deadline_ms) {
-    for (;;) {
-        PC_EACH (station, service->graph.stations)
-            if ((*station)->queue && stays_on(*station, estate)) pc_queue_retire((*station)->queue);
-        if (stop_drained(service, estate)) return;
-        uv_run(service->loop, UV_RUN_ONCE);
-        if (uv_now(service->loop) < deadline_ms) continue;
-        deadline_ms = UINT64_MAX;
-        PC_EACH (station, service->graph.stations)
-            if ((*station)->queue) pc_queue_abandon((*station)->queue);
-    }
-}
-
-void pc_service_retire(pc_service *service, pc_estate *estate) {
-    drain(service, estate, announce_stop(service, estate));
-}
-
-static pc_queue *find_heir(const pc_service *service, const pc_stage *retired) {
-    PC_EACH (station, service->graph.stations) {
-        const pc_stage *stage = &(*station)->stage;
-        if (stage->component == retired->component && stage->signal == retired->signal &&
-            pc_is_same_id(stage->id, retired->id))
-            return (*station)->queue;
-    }
-    return NULL;
-}
-
-bool pc_service_hand_over(pc_service *retired, pc_service *heir) {
-    PC_EACH (station, retired->graph.stations) {
-        pc_queue *queue = (*station)->queue ? find_heir(heir, &(*station)->stage) : NULL;
-        if (queue) pc_queue_hand_over((*station)->queue, queue);
-    }
-    return stop_drained(retired, NULL);
-}
-
-void pc_service_hurry(pc_service *service) {
-    if (service->plan && !service->stop_by_ms) service->stop_by_ms = announce_stop(service, NULL);
-}
-
-void pc_service_stop(pc_service *service) {
-    pc_service_hurry(service);
-    drain(service, NULL, service->stop_by_ms);
-    pc_timer_close(&service->tick);
-    pc_pool_close(&service->workers);
-    pc_pool_close(&service->disk);
-    pc_arena_free(&service->graph.arena);
-    *service = (pc_service){0};
 }

@@ -9,13 +9,14 @@
 #include "pipeline/estate.h"
 #include "pipeline/graph.h"
 
-typedef struct {
+typedef struct pc_service {
     const pc_plan *plan;
     uv_loop_t *loop;
     pc_graph graph;
     pc_pool *workers, *disk;
     pc_timer *tick;
-    uint64_t stop_by_ms; /* 0 until hurried */
+    pc_estate *estate;        /* while it is being retired */
+    struct pc_service *older; /* a chain of retired ones, which the caller keeps */
 } pc_service;
 
 /* Sets the memory budget, and starts every stage. `estate` is NULL but at a reload. Stop the service whether or not
@@ -25,11 +26,10 @@ pc_status pc_service_start(pc_service *service, uv_loop_t *loop, const pc_plan *
 /* Runs the loop until all has stopped but the OTLP exporters, and the authenticators that they may use. */
 void pc_service_retire(pc_service *service, pc_estate *estate);
 
-/* Call it after each turn of the loop. True once a retired service has nothing left, and can be stopped at once. */
-bool pc_service_hand_over(pc_service *retired, pc_service *heir);
+/* Call it after each turn of the loop: takes over what waits at the older services, and stops their idle stages. */
+void pc_service_inherit(pc_service *service);
 
-/* Begins a stop, and its `drain_timeout`. It is for stopping several side by side, and otherwise optional. */
-void pc_service_hurry(pc_service *service);
+bool pc_service_is_over(const pc_service *service); /* no stage runs, so that stopping it takes no time */
 
-/* Runs the loop until all that was accepted is delivered or logged as dropped, and frees the service. */
+/* Runs the loop until all that it and the older services accepted is delivered or logged as dropped. Frees it alone. */
 void pc_service_stop(pc_service *service);

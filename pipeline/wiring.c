@@ -37,6 +37,31 @@ static void check_connector(const pc_plan *plan, pc_reading *reading, const pc_d
     }
 }
 
+static const pc_batch_config *batching_of(const pc_declaration *declared) {
+    const pc_component *component = declared->component;
+    const pc_queue_config *queue = component->delivery ? &component->delivery(declared->config)->sending_queue : NULL;
+    return queue && queue->enabled && queue->batch.enabled ? &queue->batch : NULL;
+}
+
+static bool has_name(pc_texts names, const char *name) {
+    PC_EACH (each, names)
+        if (pc_str_equal_any_case(pc_str_of(*each), pc_str_of(name))) return true;
+    return false;
+}
+
+/* `kept_apart` are the keys of the last stage before these that batches, and become those of each processor. */
+static void check_tenants(pc_reading *reading, pc_declarations stages, pc_texts *kept_apart) {
+    PC_EACH (stage, stages) {
+        const pc_batch_config *batch = batching_of(*stage);
+        if (!batch) continue;
+        PC_EACH (key, *kept_apart)
+            if (!has_name(batch->partition.metadata_keys, *key))
+                pc_warn(reading, (*stage)->node,
+                        "joins what an earlier batch keeps apart: its metadata_keys lack \"%s\"", *key);
+        if ((*stage)->component->role == PC_PROCESSOR) *kept_apart = batch->partition.metadata_keys;
+    }
+}
+
 static bool feeds_any(const pc_pipeline *pipeline, const pc_pipeline *others, const pc_pipeline *end) {
     for (; others < end; others++)
         PC_EACH (exporter, pipeline->exporters)
@@ -65,6 +90,10 @@ pc_status pc_plan_wire(pc_plan *plan, pc_reading *reading) {
         check_signal(reading, pipeline, pipeline->receivers, PC_RECEIVER);
         check_signal(reading, pipeline, pipeline->processors, PC_PROCESSOR);
         check_signal(reading, pipeline, pipeline->exporters, PC_EXPORTER);
+        if (pipeline->signal != PC_PROFILES) continue;
+        pc_texts kept_apart = {0};
+        check_tenants(reading, pipeline->processors, &kept_apart);
+        check_tenants(reading, pipeline->exporters, &kept_apart);
     }
     PC_EACH (connector, plan->declared[PC_CONNECTOR]) check_connector(plan, reading, *connector);
     order_pipelines(plan, reading);

@@ -1,5 +1,6 @@
 /* pprofile/rows.h: a batch seen as tables, one for each recording (pprofile/kind.h). A column is a sample type, and a
- * row is all the samples of one stack, attribute set and link, whatever their column and their indices.
+ * row has at most one sample of each, all with one stack, attribute set and link, whatever their indices. A column that
+ * repeats these starts further rows.
  * Recordings and rows are in the order in which they first occur.
  * Ownership: it holds indices into the batch, and no pointers. Threads: any may read. */
 #pragma once

@@ -148,7 +148,7 @@ pc_status pc_splitter_cut(pc_splitter *splitter, uint64_t most_samples, pc_batch
     dismiss_members(splitter);
     splitter->end = find_end(splitter, most_samples);
     pc_builder piece;
-    bool started = pc_builder_start_borrowing(&piece, splitter->source, err) == PC_OK;
+    bool started = pc_builder_start(&piece, err) == PC_OK;
     if (pc_builder_check(&piece, started && gather_members(splitter))) import_members(splitter, &piece);
     return pc_builder_finish(&piece, out, err);
 }

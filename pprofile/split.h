@@ -11,7 +11,7 @@
  * so a batch of nothing else is one piece. Of a profile that is cut, only the first part has the id, and none the
  * original payload. Resources and scopes with no profiles are left out.
  * An edited batch is compacted first, and so may have fewer samples to give than it had.
- * Ownership: the batch outlives the splitter, and pieces keep its text alive. Threads: one at a time. */
+ * Ownership: the batch outlives the splitter, and pieces keep nothing of it alive. Threads: one at a time. */
 #pragma once
 
 #include "pprofile/batch.h"

@@ -70,7 +70,7 @@ static void on_flushed(void *context, const pc_outcome *outcome) {
     flush done = *(flush *)context;
     pc_free(context);
     *(batch_state *)done.stage->state =
-        (batch_state){outcome->error, pc_outcome_is_retryable(outcome) ? uv_now(done.stage->loop) + PUSH_BACK_MS : 0};
+        (batch_state){outcome->error, outcome->status == PC_RETRY ? uv_now(done.stage->loop) + PUSH_BACK_MS : 0};
     pc_complete(done.completion, outcome);
 }
 

@@ -1,5 +1,6 @@
 """`batch`, `sending_queue.batch` and `max_request_bytes`: requests are joined and cut, and say what they said."""
 
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import pytest
 
 import otlp
 from daemon import QUICK_RETRIES, UNAVAILABLE, wait_until
+from metrics import scrape, scrape_when
 from otlp import Profile, Sample
 
 NEVER = "1h"
@@ -166,6 +168,7 @@ def test_the_processor_keeps_what_is_refused_and_pushes_back(relay, backends):
     replies = []
     wait_until(lambda: replies.append(daemon.send(request(len(replies)))) or not replies[-1].ok)
     assert replies[-1].status == UNAVAILABLE["http"] and "sending queue is full" in replies[-1].message
+    assert not scrape(daemon).total("otelcol_exporter_enqueue_failed_profile_samples"), "nothing is lost"
     backend.gate.set()
     backend.wait_for_accepted(len(replies) - 1)
     wait_until(lambda: daemon.send(request(len(replies) - 1)).ok)
@@ -264,3 +267,72 @@ def test_a_sender_is_not_asked_to_repeat_a_request_of_which_a_part_arrived(relay
     reply = daemon.send(request(1, 100))
     assert reply.status == 500 and "only some pieces" in reply.message
     daemon.wait_for_log(f"Dropping data: {100 - sum(map(sample_count, backend.bodies))} samples")
+
+
+def test_a_request_that_can_never_be_exported_holds_up_no_other(batching, backends):
+    backend = backends("http")
+    small_budget = {"memory_limiter": {"limit_mib": 32}}
+    daemon = batching(backend, size=1, settings={"encoding": "json"}, processors=small_budget)
+    six_times_as_large_in_json = otlp.build(Profile({"main": 1}, resource={"note": "\x01" * (5 << 20)}))
+    assert daemon.send(six_times_as_large_in_json).ok
+    daemon.wait_for_log("Dropping data: 1 samples, as the error is permanent.*needs more memory")
+    assert daemon.send(request(1)).ok
+    backend.wait_for_accepted()
+
+
+def test_samples_of_one_stack_are_cut_too_and_columns_stay_together(batching, backends):
+    backend = backends("http")
+    daemon = batching(backend, size=100, most=100)
+    samples = [Sample("main", (1,))] * 500
+    assert daemon.send(otlp.build(Profile(samples), Profile(samples, type="cpu/nanoseconds"))).ok
+    daemon.stop()
+    assert list(map(otlp.totals, backend.bodies)) == [{"samples/count": 50, "cpu/nanoseconds": 50}] * 10
+
+
+def test_cutting_by_samples_does_not_multiply_a_request_either(batching, backends):
+    backend = backends("http")
+    daemon = batching(backend, size=1, most=1)
+    heavy = otlp.build(Profile({f"f{each}": 1 for each in range(2000)}, resource={"note": "x" * 1_000_000}))
+    assert daemon.send(heavy).ok
+    daemon.stop()
+    assert len(backend.bodies) < 150 and stacks(backend.bodies) == otlp.folded(heavy)
+
+
+def test_small_pieces_take_little_of_the_queue(relay, backends):
+    backend = backends("http")
+    backend.gate.clear()
+    daemon = relay(
+        backend,
+        "sending_queue: {batch: {min_size: 1}}",
+        processors={
+            "memory_limiter": {"limit_mib": 256},
+            "batch": {"send_batch_size": 100, "send_batch_max_size": 100},
+        },
+    )
+    assert daemon.send(request(1, samples=30_000)).ok
+    scrape_when(daemon, "profcol_queued_items", 30_000, exporter="otlp_http")
+    assert "high memory usage" not in daemon.log
+    backend.gate.set()
+
+
+def test_without_a_queue_only_a_few_pieces_leave_at_once(relay, backends):
+    backend = backends("http")
+    daemon = relay(backend, {"max_request_bytes": 500, "sending_queue": {"enabled": False}})
+    assert daemon.send(request(1, 1000)).ok
+    assert len(backend.bodies) > 50 and len({each.peer for each in backend.accepted}) <= 10
+
+
+def test_a_sender_that_stops_waiting_is_taken_out_of_its_batch(relay, backends):
+    backend = backends("http")
+    queue = {"wait_for_result": True, "batch": {"min_size": 2, "flush_timeout": NEVER}}
+    daemon = relay(backend, {"sending_queue": queue})
+    with daemon.raw("http") as impatient:
+        impatient.send(request(1))
+        scrape_when(daemon, "profcol_queued_items", 1)
+    assert daemon.send(request(1)).ok
+    assert backend.bodies == [request(1)]
+
+
+def test_a_later_batch_that_would_mix_tenants_gets_a_warning(relay, backends):
+    daemon = relay(backends("http"), "sending_queue: {batch: {}}", processors="batch: {metadata_keys: [x-tenant]}")
+    assert re.search("exporters.otlp_http: joins what an earlier batch keeps apart.*x-tenant", daemon.log)

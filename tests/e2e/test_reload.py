@@ -12,6 +12,7 @@ import pytest
 import certificates
 import otlp
 from daemon import QUICK_RETRIES, UNAVAILABLE, wait_until
+from otlp import Profile
 
 SLOW_RETRIES = {"retry_on_failure": {"initial_interval": "1h", "max_interval": "1h", "max_elapsed_time": 0}}
 REQUESTS = [otlp.build({f"main;job{number}": number}) for number in range(1, 16)]
@@ -176,3 +177,85 @@ def test_the_files_of_a_component_that_is_not_in_use_do_not_matter(profcol):
     daemon = profcol({"receivers": {"nop": None}, "exporters": exporters, "service": {"pipelines": pipelines}})
     daemon.process.send_signal(signal.SIGHUP)
     daemon.wait_for_log("Reloaded the configuration")
+
+
+def bulky(number):
+    return otlp.build(Profile({f"job{number}": 1}, resource={"note": "x" * 1_000_000}))
+
+
+def budget(mib):
+    return {"memory_limiter": {"limit_mib": mib}}
+
+
+@pytest.mark.parametrize(("before", "mib_before", "mib_after"), [("none", 512, 32), ("gzip", 64, 64)])
+def test_a_queue_survives_that_is_now_over_the_budget(reloadable, backends, before, mib_before, mib_after):
+    wrong, right = backends("http"), backends("http")
+    wrong.usual_answer = wrong.busy()
+    right.gate.clear()
+    daemon = reloadable(to(wrong, compression=before, **SLOW_RETRIES), budget(mib_before))
+    assert all(daemon.send(bulky(number)).ok for number in range(60))
+    assert daemon.reload(to(right, compression="none"), budget(mib_after)) == "Reloaded the configuration"
+    right.wait_for_attempts()
+    right.gate.set()
+    right.wait_for_accepted(60)
+    assert daemon.send(REQUESTS[0]).ok and "Dropping" not in daemon.log
+
+
+def test_a_sender_that_waits_for_a_stalled_backend_does_not_hold_up_a_reload(reloadable, backends):
+    stalled = backends("http")
+    stalled.gate.clear()
+    exporters = to(stalled, sending_queue={"enabled": False}, timeout="60s")
+    daemon = reloadable(exporters)
+    with ThreadPoolExecutor(1) as sender:
+        reply = sender.submit(daemon.send, REQUESTS[0])
+        stalled.wait_for_attempts()
+        assert daemon.reload(exporters) == "Reloaded the configuration"
+        assert reply.result().ok
+    stalled.gate.set()
+    daemon.stop()
+    assert [each.body for each in stalled.attempts] == stalled.bodies == REQUESTS[:1]
+
+
+def test_the_rest_of_a_request_of_which_a_part_has_arrived_is_handed_over(reloadable, backends):
+    first, second = backends("http"), backends("http")
+    first.reply_with(first.success, first.busy())
+    queue = {"wait_for_result": True, "num_consumers": 1}
+    daemon = reloadable(to(first, max_request_bytes=1000, sending_queue=queue, **SLOW_RETRIES))
+    request = otlp.build({f"main;job{number}": 1 for number in range(100)})
+    with ThreadPoolExecutor(1) as sender:
+        reply = sender.submit(daemon.send, request)
+        daemon.wait_for_log("Will retry")
+        daemon.reload(to(second))
+        assert reply.result().ok
+    daemon.stop()
+    assert stacks(first.bodies + second.bodies) == otlp.folded(request)
+
+
+def test_a_stop_right_after_a_reload_goes_on_handing_over(reloadable, backends):
+    wrong, right = backends("http"), backends("http")
+    wrong.usual_answer = wrong.busy()
+    wrong.gate.clear()
+    daemon = reloadable(to(wrong))
+    assert all(daemon.send(each).ok for each in REQUESTS)
+    wrong.wait_for_attempts(10)
+    daemon.reload(to(right))
+    daemon.process.send_signal(signal.SIGTERM)
+    daemon.wait_for_log("Starting shutdown")
+    wrong.gate.set()
+    daemon.wait_for_exit()
+    assert sorted(right.bodies) == sorted(REQUESTS)
+
+
+def test_tenants_stay_apart_through_an_exporter_that_does_not_batch(reloadable, backends):
+    wrong, right = backends("http"), backends("http")
+    wrong.usual_answer = wrong.busy()
+    receivers = {"otlp": {"protocols": {"http": {"endpoint": "127.0.0.1:0", "include_metadata": True}}}}
+    daemon = reloadable(to(wrong, **SLOW_RETRIES), receivers=receivers)
+    assert all(daemon.send_http(each, {"x-tenant": "ab"[number % 2]}).ok for number, each in enumerate(REQUESTS[:4]))
+    wrong.wait_for_attempts(4)
+    daemon.reload(to(wrong, **SLOW_RETRIES), receivers=receivers)
+    wrong.wait_for_attempts(8)
+    by_tenant = {"batch": {"min_size": 2, "flush_timeout": "1h", "partition": {"metadata_keys": ["x-tenant"]}}}
+    daemon.reload(to(right, sending_queue=by_tenant), receivers=receivers)
+    right.wait_for_accepted(2)
+    assert sorted(sorted(otlp.folded(body).values()) for body in right.bodies) == [[1, 3], [2, 4]]
