@@ -12,7 +12,7 @@
 
 /* gRPC is initialised once for the process, so there is one of these. */
 static struct bridge {
-    unsigned holders;
+    unsigned holders, quota_holders;
     grpc_completion_queue *queue;
     pc_mailbox *mailbox;
     pthread_t thread;
@@ -47,7 +47,6 @@ static void tear_down(void) {
     grpc_completion_queue_destroy(bridge.queue);
     if (bridge.quota) grpc_resource_quota_unref(bridge.quota);
     grpc_shutdown_blocking();
-    pc_memory_set_aside(0);
     bridge = (struct bridge){0};
 }
 
@@ -78,11 +77,18 @@ grpc_arg pc_grpc_quota_arg(size_t max_message_bytes) {
     size_t share = PC_MIN(pc_memory_limit() / 4, ROOMY_QUOTA_BYTES), one_message = max_message_bytes / 4 * 5;
     size_t wanted = PC_MAX(share, one_message);
     bridge.quota_bytes = PC_MAX(bridge.quota_bytes, wanted);
+    bridge.quota_holders++;
     if (!bridge.quota) bridge.quota = grpc_resource_quota_create("servers");
     grpc_resource_quota_resize(bridge.quota, bridge.quota_bytes);
     pc_memory_set_aside(bridge.quota_bytes);
     return (grpc_arg){
         GRPC_ARG_POINTER, GRPC_ARG_RESOURCE_QUOTA, {.pointer = {bridge.quota, grpc_resource_quota_arg_vtable()}}};
+}
+
+void pc_grpc_quota_let_go(void) {
+    if (--bridge.quota_holders) return;
+    bridge.quota_bytes = 0;
+    pc_memory_set_aside(0);
 }
 
 size_t pc_grpc_quota_bytes(void) {

@@ -25,6 +25,7 @@ grpc_completion_queue *pc_grpc_queue(void);
 /* The one quota of all servers, grown to hold messages of that size, and set aside from the memory budget. */
 grpc_arg pc_grpc_quota_arg(size_t max_message_bytes);
 size_t pc_grpc_quota_bytes(void);
+void pc_grpc_quota_let_go(void); /* once for each argument; after the last, nothing is set aside */
 
 grpc_arg pc_grpc_int_arg(const char *key, int value);
 grpc_arg pc_grpc_text_arg(const char *key, const char *value);

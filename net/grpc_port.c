@@ -120,6 +120,7 @@ void pc_grpc_port_close(pc_grpc_port *port) {
     pc_tls_store_close(&port->certificates);
     if (port->handle) {
         grpc_server_destroy(port->handle);
+        pc_grpc_quota_let_go();
         pc_grpc_let_go();
     }
     grpc_ssl_server_certificate_config_destroy(port->fresh);

@@ -1,5 +1,7 @@
 #include "pipeline/batcher.h"
 
+#include "base/log.h"
+
 enum { MEMORY_WAIT_MS = 200 };
 
 TAILQ_HEAD(lots, pc_lot);
@@ -11,7 +13,7 @@ struct pc_batcher {
     struct lots open, closed, starved; /* oldest first; the last could not be packed for lack of memory */
     size_t open_count, open_bytes, bytes;
     pc_timer *flush_due, *pack_again;
-    bool is_abandoned;
+    bool is_abandoned, has_missed_keys;
 };
 
 /* Closed lots. */
@@ -95,7 +97,17 @@ static pc_lot *join_or_open(pc_batcher *batcher, pc_lot *lot) {
     return lot;
 }
 
+static void check_keys(pc_batcher *batcher, const pc_lot *lot) {
+    if (!batcher->config.partition.metadata_keys.count || lot->about.metadata->bytes.size || batcher->has_missed_keys)
+        return;
+    batcher->has_missed_keys = true;
+    pc_log(PC_LOG_WARN, batcher->stage->id,
+           "A request has none of the metadata_keys, and joins all others like it. Is include_metadata on at the "
+           "receiver?");
+}
+
 void pc_batcher_add(pc_batcher *batcher, pc_lot *lot) {
+    check_keys(batcher, lot);
     batcher->bytes += lot->bytes;
     batcher->open_bytes += lot->bytes;
     lot = join_or_open(batcher, lot);

@@ -35,8 +35,9 @@ static bool is_unwanted(const pc_shipment *shipment) {
 
 /* Equal bytes for requests with the same values, however those spelt and ordered their headers. */
 static pc_blob *select_metadata(const pc_stage *stage, pc_str metadata) {
+    pc_texts keys = pc_stage_delivery(stage)->sending_queue.batch.partition.metadata_keys;
     pc_buf selected = {0};
-    PC_EACH (key, pc_stage_delivery(stage)->sending_queue.batch.partition.metadata_keys) {
+    PC_EACH (key, keys) {
         pc_str rest = metadata, value;
         while (pc_metadata_find(&rest, pc_str_of(*key), &value)) pc_metadata_add(&selected, pc_str_of(*key), value);
     }

@@ -220,6 +220,16 @@ def test_a_queue_sized_in_bytes_batches_in_bytes(relay, backends):
     assert max(map(len, backend.bodies)) <= 3000 and stacks(backend.bodies) == stacks(requests)
 
 
+def values_by_origin(bodies):
+    sums = Counter()
+    for profile in (profile for body in bodies for profile in otlp.read(body)):
+        for sample in profile.samples:
+            sums[
+                str(profile.resource), profile.type, len(sample.stack), sample.stack[-1:] and sample.stack[-1].address
+            ] += sample.total
+    return sums
+
+
 def test_a_host_reaches_a_backend_that_takes_256_kib_a_request(relay, backends, transport):
     backend, host, limit = backends(transport), otlp.data("workloads/host.otlp"), 256 * 1024
     daemon = relay(backend, {"max_request_bytes": limit})
@@ -227,8 +237,7 @@ def test_a_host_reaches_a_backend_that_takes_256_kib_a_request(relay, backends, 
     daemon.stop()
     assert max(map(len, backend.bodies)) <= limit
     assert len(backend.bodies) <= 120, "more pieces than resources, of which each fits with its dictionary"
-    assert sum((Counter(otlp.totals(body)) for body in backend.bodies), Counter()) == otlp.totals(host)
-    assert stacks(backend.bodies) == otlp.folded(host)
+    assert values_by_origin(backend.bodies) == values_by_origin([host])
 
 
 @pytest.mark.parametrize("form", [{"encoding": "json"}, {"revision": "1.4"}])
@@ -336,3 +345,9 @@ def test_a_sender_that_stops_waiting_is_taken_out_of_its_batch(relay, backends):
 def test_a_later_batch_that_would_mix_tenants_gets_a_warning(relay, backends):
     daemon = relay(backends("http"), "sending_queue: {batch: {}}", processors="batch: {metadata_keys: [x-tenant]}")
     assert re.search("exporters.otlp_http: joins what an earlier batch keeps apart.*x-tenant", daemon.log)
+
+
+def test_keys_without_include_metadata_get_a_warning(batching, backends):
+    daemon = batching(backends("http"), keys=["x-tenant"])
+    assert send_as(daemon, "a", request(1), "http")
+    daemon.wait_for_log("none of the metadata_keys.*include_metadata")

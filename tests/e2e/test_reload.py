@@ -259,3 +259,10 @@ def test_tenants_stay_apart_through_an_exporter_that_does_not_batch(reloadable, 
     daemon.reload(to(right, sending_queue=by_tenant), receivers=receivers)
     right.wait_for_accepted(2)
     assert sorted(sorted(otlp.folded(body).values()) for body in right.bodies) == [[1, 3], [2, 4]]
+
+
+def test_grpc_gives_back_its_part_of_a_budget_that_is_lowered(reloadable, backends):
+    backend = backends("grpc")
+    daemon = reloadable(to(backend), budget(1024))
+    assert daemon.reload(to(backend), budget(100)) == "Reloaded the configuration"
+    assert daemon.send(REQUESTS[0], "grpc").ok

@@ -57,7 +57,13 @@ static void further_profiles_of_a_column_go_only_where_their_samples_do(void **s
 }
 
 static void a_row_is_never_cut(void **state UNUSED) {
-    assert_splits(sketched("s n 0+0: a @1, b 2, a 3@2"), 1, "[s n 0+0: a @1, a 3@2][s n 0+0: b 2]");
+    assert_splits(sketched("s n 0+0: a 1, b 2\ns cpu 0+0: a 10"), 1,
+                  "[s n 0+0: a 1\ns cpu 0+0: a 10][s n 0+0: b 2\ns cpu 0+0:]");
+}
+
+static void repeats_of_a_stack_are_rows_of_their_own(void **state UNUSED) {
+    assert_splits(sketched("s n 0+0: a @1, a 3@2\ns cpu 0+0: a 10, a 30"), 2,
+                  "[s n 0+0: a @1\ns cpu 0+0: a 10][s n 0+0: a 3@2\ns cpu 0+0: a 30]");
 }
 
 static void a_recording_is_cut_only_if_no_piece_holds_it(void **state UNUSED) {
@@ -68,8 +74,8 @@ static void a_recording_is_cut_only_if_no_piece_holds_it(void **state UNUSED) {
 
 static void profiles_with_no_samples_go_along(void **state UNUSED) {
     assert_splits(sketched("s n 0+0:\nt n 0+0:"), 1, "[s n 0+0:\nt n 0+0:]");
-    assert_splits(sketched("r n 0+0:\ns n 0+0: a 1, b 2, b 3\nt n 0+0:"), 1,
-                  "[r n 0+0:\ns n 0+0: a 1][s n 0+0: b 2, b 3\nt n 0+0:]");
+    assert_splits(sketched("r n 0+0:\ns n 0+0: a 1, b 2\nt n 0+0:"), 1,
+                  "[r n 0+0:\ns n 0+0: a 1][s n 0+0: b 2\nt n 0+0:]");
 }
 
 static void what_an_edit_left_to_merge_is_merged(void **state UNUSED) {
@@ -102,13 +108,19 @@ typedef struct {
     uint32_t samples, parts, payloads;
 } tally;
 
+static void assert_same_pairs(pc_pairs a, pc_pairs b) {
+    assert_int_equal(a.count, b.count);
+    for (uint32_t i = 0; i < a.count; i++)
+        require(pc_str_equal(a.at[i].key, b.at[i].key) && pc_value_equal(&a.at[i].value, &b.at[i].value));
+}
+
 static void check_part(const pc_batch *source, reader *before, reader *after, const pc_profile *part, tally *had) {
     const pc_profile *original = &source->profiles.at[part->dropped_attributes];
     assert_int_equal(read_head(after, part), read_head(before, original));
-    require(pc_profile_scope(after->batch, part)->attributes.at == pc_profile_scope(source, original)->attributes.at);
+    assert_same_pairs(pc_profile_scope(after->batch, part)->attributes, pc_profile_scope(source, original)->attributes);
     assert_same_bytes(pc_profile_scope(after->batch, part)->name, pc_profile_scope(source, original)->name);
-    require(pc_profile_resource(after->batch, part)->attributes.at ==
-            pc_profile_resource(source, original)->attributes.at);
+    assert_same_pairs(pc_profile_resource(after->batch, part)->attributes,
+                      pc_profile_resource(source, original)->attributes);
     assert_int_equal(pc_is_all_zero(part->id, sizeof part->id), had->parts > 0);
     had->meaning += read_samples(after, part, room_for(part->samples.count));
     had->samples += part->samples.count;
@@ -126,25 +138,41 @@ static void check_piece(const pc_batch *source, const pc_batch *piece, tally *ta
     assert_dictionary_is_minimal(&after);
 }
 
-/* A row of a recording, and the piece that it was seen in. */
+/* A sample: its identity, its column, and how many with both came before it. */
 typedef struct {
-    uint64_t row;
-    uint32_t recording;
-    const pc_batch *piece;
+    uint64_t identity;
+    const pc_column *column;
+    uint32_t repeat;
 } placing;
+
+static bool has_same_identity(const placing *a, const placing *b) {
+    return a->identity == b->identity && a->column->recording == b->column->recording;
+}
+
+static bool is_in_same_row(const placing *a, const placing *b) {
+    return has_same_identity(a, b) && a->repeat == b->repeat;
+}
+
+static void count_repeats(const placing *earlier, placing *last) {
+    for (; earlier < last; earlier++)
+        last->repeat += has_same_identity(earlier, last) && pc_str_equal(earlier->column->type, last->column->type) &&
+                        pc_str_equal(earlier->column->unit, last->column->unit);
+}
 
 static void check_rows(const pc_batch *source, const pc_columns *columns, batches pieces, uint64_t most_samples) {
     placing *placings = allocate(pc_batch_sample_count(source), sizeof(placing)), *next = placings;
     PC_EACH (piece, pieces) {
         reader r = reader_of(*piece);
         const placing *first = next;
-        PC_EACH (part, (*piece)->profiles)
-            PC_EACH (sample, part->samples)
-                *next++ = (placing){read_row(&r, sample), columns->at[part->dropped_attributes].recording, *piece};
+        PC_EACH (part, (*piece)->profiles) {
+            PC_EACH (sample, part->samples) {
+                *next = (placing){read_row(&r, sample), &columns->at[part->dropped_attributes], 0};
+                count_repeats(placings, next++);
+            }
+        }
         for (const placing *a = first; a < next; a++) {
-            require((uint64_t)(next - first) <= most_samples ||
-                    (a->row == first->row && a->recording == first->recording));
-            for (const placing *b = placings; b < first; b++) require(a->row != b->row || a->recording != b->recording);
+            require((uint64_t)(next - first) <= most_samples || is_in_same_row(a, first));
+            for (const placing *b = placings; b < first; b++) require(!is_in_same_row(a, b));
         }
     }
 }
@@ -264,6 +292,7 @@ int main(void) {
         TEST(every_column_has_its_head_in_every_part),
         TEST(further_profiles_of_a_column_go_only_where_their_samples_do),
         TEST(a_row_is_never_cut),
+        TEST(repeats_of_a_stack_are_rows_of_their_own),
         TEST(a_recording_is_cut_only_if_no_piece_holds_it),
         TEST(profiles_with_no_samples_go_along),
         TEST(what_an_edit_left_to_merge_is_merged),
