@@ -224,9 +224,7 @@ def values_by_origin(bodies):
     sums = Counter()
     for profile in (profile for body in bodies for profile in otlp.read(body)):
         for sample in profile.samples:
-            sums[
-                str(profile.resource), profile.type, len(sample.stack), sample.stack[-1:] and sample.stack[-1].address
-            ] += sample.total
+            sums[str(profile.resource), profile.type, sample.names] += sample.total
     return sums
 
 
