@@ -205,9 +205,11 @@ def test_a_batch_that_has_to_wait_counts_once(relay, backends):
     backend.gate.clear()
     daemon = relay(backend, "{timeout: 0s, sending_queue: {queue_size: 1}}", processors="batch: {send_batch_size: 2}")
     assert daemon.send(TWO).ok and daemon.send(TWO).ok
-    wait_until(lambda: scrape(daemon).total("otelcol_exporter_enqueue_failed_profile_samples"), "a refusal")
+    daemon.wait_for_log('Refused a request: .*sending queue is full.*"batch"')
     backend.gate.set()
-    assert scrape_when(daemon, SENT, 4).total(f"{BATCHES}_count") == 2
+    page = scrape_when(daemon, SENT, 4)
+    assert page.total(f"{BATCHES}_count") == 2
+    assert page.total("otelcol_exporter_enqueue_failed_profile_samples") == 0, "it waited, and nothing failed"
 
 
 @pytest.mark.parametrize("batching", ["none", "processor", "queue"])
