@@ -49,7 +49,8 @@ static pc_status check_id(planning *p, const pc_node *entry) {
     return PC_OK;
 }
 
-static pc_status find_component(planning *p, pc_role role, const pc_node *entry, const pc_component **out) {
+/* NULL, with a mistake noted, if there is none of that type. */
+static const pc_component *find_component(planning *p, pc_role role, const pc_node *entry) {
     pc_str type = split_id(entry->key).type;
     pc_names valid = {0};
     for (pc_catalogue each = p->catalogue; *each; each++) {
@@ -58,12 +59,13 @@ static pc_status find_component(planning *p, pc_role role, const pc_node *entry,
         bool by_old_name = (*each)->old_name && pc_str_equal(type, pc_str_of((*each)->old_name));
         if (!by_old_name && !pc_str_equal(type, pc_str_of((*each)->name))) continue;
         if (by_old_name) pc_warn(p->reading, entry, "%s is the old name of %s", (*each)->old_name, (*each)->name);
-        *out = *each;
-        return PC_OK;
+        return *each;
     }
     if (role == PC_EXPORTER && pc_str_equal(type, PC_STR("logging")))
-        return pc_reject(p->reading, entry, "the logging exporter is gone; use \"debug\"");
-    return pc_reject_name(p->reading, entry, pc_role_names[role], type, &valid);
+        pc_remark(&p->reading->mistakes, entry, "the logging exporter is gone; use \"debug\"");
+    else
+        pc_reject_name(p->reading, entry, pc_role_names[role], type, &valid);
+    return NULL;
 }
 
 /* The id is declared even if the rest is wrong, so that pipelines that use it add no mistakes of their own. */
@@ -74,7 +76,8 @@ static pc_status declare(planning *p, pc_role role, pc_node *entry) {
     p->plan->declared[role].at[p->plan->declared[role].count++] = declaration;
     entry->secret = true;
     PC_TRY(check_id(p, entry));
-    PC_TRY(find_component(p, role, entry, &declaration->component));
+    declaration->component = find_component(p, role, entry);
+    if (!declaration->component) return PC_INVALID;
     entry->secret = false;
     void *config = pc_arena_alloc(&p->reading->arena, 1, declaration->component->schema.size);
     if (!config) return pc_reject_nomem(p->reading);

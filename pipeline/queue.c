@@ -120,7 +120,8 @@ static pc_status add_entry(pc_queue *queue, pc_pieces *pieces, bool needs_packin
     const pc_envelope *first = &pieces->first->envelope;
     pc_queue_entry *entry = PC_NEW(pc_queue_entry);
     if (!entry) return pc_fail_nomem(err);
-    *entry = (pc_queue_entry){.shipment = {*pieces, pieces->items, end, is_unwanted},
+    pc_shipment shipment = {.pieces = *pieces, .items = pieces->items, .end = end, .is_unwanted = is_unwanted};
+    *entry = (pc_queue_entry){.shipment = shipment,
                               .queue = queue,
                               .size = size_of(queue, pieces),
                               .awaits_delivery = first->awaits_delivery,
