@@ -124,10 +124,17 @@ add_executable(profcol cli/main.c)
 target_link_libraries(profcol pc_cli)
 install(TARGETS profcol COMPONENT profcol OPTIONAL)
 
-add_executable(codec_bench EXCLUDE_FROM_ALL bench/codec.c bench/measure.c)
-target_link_libraries(codec_bench pc_proto)
-add_executable(scaling_bench EXCLUDE_FROM_ALL bench/scaling.c bench/measure.c)
-target_link_libraries(scaling_bench pc_pprofile)
+add_custom_target(benchmarks)
+function(add_benchmark name layer)
+  add_executable(${name}_bench EXCLUDE_FROM_ALL bench/${name}.c bench/measure.c)
+  target_link_libraries(${name}_bench pc_${layer})
+  add_dependencies(benchmarks ${name}_bench)
+endfunction()
+
+add_benchmark(codec proto)
+add_benchmark(scaling pprofile)
+add_benchmark(floor cli)
+add_benchmark(workers cli)
 
 if(PROFCOL_TESTS)
   # As a layer, for tests that reach behind the header to count memory and to fail allocations.

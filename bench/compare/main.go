@@ -1,0 +1,78 @@
+// Command compare measures profcol beside the Collector. docs/performance.md has the method.
+// Run it from the project's root. It exits with 1 if the sink gets a wrong total, or if a target is missed.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"slices"
+)
+
+var (
+	rounds = flag.Int("rounds", 5, "runs of each kind, of which the median counts")
+	share  = flag.Float64("share", 1, "of the usual number of requests in a run")
+	only   = flag.String("only", "", "a regex for the runs to make, such as 'edit host gRPC profcol'")
+)
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func (r run) String() string {
+	return fmt.Sprint(r.scenario.name, " ", r.workload.name, " ", r.transport, " ", r.program)
+}
+
+// plan lists what the tables need of a workload, with the runs that are compared next to each other.
+func plan(w workload) (runs []run) {
+	wanted := regexp.MustCompile(*only)
+	for _, t := range transports {
+		for _, c := range slices.Concat(comparisons, growths) {
+			for _, r := range c.runs(w, t) {
+				if r.workload == w && wanted.MatchString(r.String()) && !slices.Contains(runs, r) {
+					runs = append(runs, r)
+				}
+			}
+		}
+	}
+	return runs
+}
+
+func measureAll(w workload, to *sink, all results) {
+	runs := plan(w)
+	if len(runs) == 0 {
+		return
+	}
+	s := makeStock(w)
+	for round := range *rounds {
+		fmt.Fprintf(os.Stderr, "%s: round %d of %d\n", w.name, round+1, *rounds)
+		for _, r := range runs {
+			all[r] = append(all[r], r.measure(s, to))
+		}
+		slices.Reverse(runs) // so that a drift in the machine's speed favours neither side
+	}
+}
+
+func main() {
+	flag.Parse()
+	debug.SetGCPercent(25) // most of the heap is requests
+	all, to := results{}, startSink()
+	for _, w := range append(workloads, tenfoldHost) {
+		measureAll(w, to, all)
+	}
+	isMet := all.printComparisons()
+	all.printRuns()
+	if !isMet {
+		os.Exit(1)
+	}
+}
