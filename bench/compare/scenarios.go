@@ -118,6 +118,8 @@ func (r run) processors() (settings, order string) {
 			r.workload.spareType), "resource, filter"
 	case r.scenario.job == edit:
 		return mark, "resource"
+	case r.scenario.job == batch: // within its default budget, profcol would not hold ten of the largest
+		return "memory_limiter: {check_interval: 1s, limit_mib: 4096}", "memory_limiter"
 	}
 	return "", ""
 }
@@ -137,7 +139,7 @@ func (r run) exporter(sinkAddress string) (name, settings string) {
 	}
 	queue := "wait_for_result: true"
 	if r.scenario.job == batch {
-		queue += fmt.Sprintf(", batch: {sizer: items, min_size: %d, flush_timeout: 1m}", batchSize*r.workload.samples)
+		queue += fmt.Sprintf(", batch: {sizer: items, min_size: %d, flush_timeout: 10s}", batchSize*r.workload.samples)
 	}
 	settings += fmt.Sprintf(", timeout: 1m, sending_queue: {%s}", queue)
 	if r.scenario.plainOut {

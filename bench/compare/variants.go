@@ -3,7 +3,9 @@ package main
 import (
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math/rand/v2"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -33,6 +35,7 @@ type role int
 
 const (
 	resource role = iota
+	profile
 	values
 	times
 )
@@ -40,6 +43,7 @@ const (
 const (
 	resourceProfilesField = 1
 	dictionaryField       = 2
+	samplesField          = 2
 	neighbours            = 8 // entries trade places within so many, which keeps a request's size and its locality
 	secondsApart          = 5
 )
@@ -48,7 +52,7 @@ var (
 	valueTypeLayout        = layout{1: texts, 2: texts}
 	sampleLayout           = layout{1: stacks, 2: attributes, 3: links, 4: values, 5: times}
 	profileLayout          = layout{1: valueTypeLayout, 2: sampleLayout, 3: times, 5: valueTypeLayout, 11: attributes}
-	resourceProfilesLayout = layout{1: resource, 2: layout{2: profileLayout}}
+	resourceProfilesLayout = layout{1: resource, 2: layout{2: profile}}
 	entryLayouts           = map[table]layout{
 		mappings:   {4: texts, 5: attributes},
 		locations:  {1: mappings, 3: layout{1: functions}, 4: attributes},
@@ -64,7 +68,7 @@ type field struct {
 	value  []byte // without the tag and any length
 }
 
-func fieldsOf(message []byte) func(yield func(field) bool) {
+func fieldsOf(message []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for len(message) > 0 {
 			number, kind, tagSize := protowire.ConsumeTag(message)
@@ -129,16 +133,31 @@ type variant struct {
 	places       [tableEnd][]uint64 // where each entry goes, within its copy
 }
 
-func (v *variant) shuffle() {
-	for t, entries := range v.entries {
-		places := make([]uint64, len(entries))
-		for i := 1; i < len(places); i++ {
-			other := i - v.random.IntN((i-1)%neighbours+1)
-			places[i] = places[other]
-			places[other] = uint64(i)
-		}
-		v.places[t] = places
+// shuffled gives a new place to each of so many things, but for the first. It is the same for the same count, so that
+// the columns of one recording stay in step.
+func (v *variant) shuffled(count int) []uint64 {
+	random := rand.New(rand.NewPCG(uint64(v.serial), uint64(count)))
+	places := make([]uint64, count)
+	for i := 1; i < count; i++ {
+		other := i - random.IntN((i-1)%neighbours+1)
+		places[i] = places[other]
+		places[other] = uint64(i)
 	}
+	return places
+}
+
+// withSamplesShuffled keeps gzip from finding one request's samples again in the next of a batch.
+func (v *variant) withSamplesShuffled(profile []byte) (out []byte) {
+	fields := slices.Collect(fieldsOf(profile))
+	samples := slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.number != samplesField })
+	places := v.shuffled(len(samples))
+	for _, f := range fields {
+		if f.number == samplesField {
+			f, places = samples[places[0]], places[1:]
+		}
+		out = f.appendTo(out)
+	}
+	return out
 }
 
 func (v *variant) index(t table, old uint64) uint64 {
@@ -189,6 +208,8 @@ func (v *variant) rewrite(message []byte, fields layout) []byte {
 			switch held {
 			case resource:
 				f.value = v.withInstance(f.value)
+			case profile:
+				f.value = v.rewrite(v.withSamplesShuffled(f.value), profileLayout)
 			case values:
 				f.value = mapVarints(f.value, v.sometimesDouble)
 			case times:
@@ -218,11 +239,13 @@ func (v *variant) appendEntries(out []byte, t table) []byte {
 	return out
 }
 
-// vary gives a request with its own instance id, times and values, and its own order in every table. Each further copy
-// in it has other function names, so that the dictionary grows with the samples.
+// vary gives a request with its own instance id, times and values, and its own order of samples and in every table.
+// Each further copy in it has other function names, so that the dictionary grows with the samples.
 func (o *original) vary(serial, copies int) (request []byte) {
 	v := variant{original: o, serial: serial, random: rand.New(rand.NewPCG(uint64(serial), 0))}
-	v.shuffle()
+	for t, entries := range o.entries {
+		v.places[t] = v.shuffled(len(entries))
+	}
 	for v.copy = range copies {
 		for _, each := range o.resources {
 			request = appendDelimited(request, resourceProfilesField, v.rewrite(each, resourceProfilesLayout))
