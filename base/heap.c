@@ -10,12 +10,20 @@
 #include "base/number.h"
 
 #define WORTH_TRIMMING_BYTES (4 * PC_MIB)
+#define ALWAYS_KEPT_BYTES (16 * PC_MIB)
+#define MOST_KEPT_BYTES (256 * PC_MIB)
 
 enum { GLANCE_MS = 10, REVIEW_MS = 2000 };
 
+/* The allocator itself returns a block larger than this when it is freed, and the heap's end when twice that is free.
+ */
+static void keep_blocks_up_to(size_t bytes) {
+    mallopt(M_MMAP_THRESHOLD, (int)bytes);
+    mallopt(M_TRIM_THRESHOLD, (int)(2 * bytes));
+}
+
 void pc_heap_tune(void) {
-    mallopt(M_MMAP_THRESHOLD, 16 * PC_MIB);
-    mallopt(M_TRIM_THRESHOLD, 32 * PC_MIB);
+    keep_blocks_up_to(ALWAYS_KEPT_BYTES);
     /* With an arena for each thread, each would keep its own peak, and malloc_trim does not shorten those. */
     if (!getenv("MALLOC_ARENA_MAX")) mallopt(M_ARENA_MAX, 1);
 }
@@ -57,6 +65,13 @@ static void review(uv_timer_t *timer) {
         uv_timer_start(timer, review, REVIEW_MS, 0);
 }
 
+/* A reload may change the budget. */
+static void follow_budget(pc_heap_keeper *keeper) {
+    size_t bytes = PC_MAX(ALWAYS_KEPT_BYTES, PC_MIN(pc_memory_limit() / 8, MOST_KEPT_BYTES));
+    if (bytes != keeper->kept_block_bytes) keep_blocks_up_to(bytes);
+    keeper->kept_block_bytes = bytes;
+}
+
 /* Freed blocks can lie where the next ones do not fit. A trim that did not help is not repeated until more is held. */
 static void glance(pc_heap_keeper *keeper) {
     size_t resident = resident_bytes(), limit = pc_memory_limit(), used = pc_memory_used();
@@ -71,6 +86,7 @@ static void on_turn(uv_check_t *handle) {
     uint64_t now = uv_now(handle->loop);
     if (now < keeper->last_glance_ms + GLANCE_MS) return;
     keeper->last_glance_ms = now;
+    follow_budget(keeper);
     glance(keeper);
     if (!uv_is_active((uv_handle_t *)&keeper->review)) uv_timer_start(&keeper->review, review, REVIEW_MS, 0);
 }

@@ -10,9 +10,10 @@ typedef struct {
     uv_check_t each_turn;
     uv_timer_t review;
     uint64_t last_glance_ms;
-    size_t trough_bytes;   /* the least in use at a glance since the last review */
-    size_t trimmed_bytes;  /* resident after the last trim */
-    size_t overhead_bytes; /* resident, though neither in use nor the allocator's to give back */
+    size_t trough_bytes;     /* the least in use at a glance since the last review */
+    size_t trimmed_bytes;    /* resident after the last trim */
+    size_t overhead_bytes;   /* resident, though neither in use nor the allocator's to give back */
+    size_t kept_block_bytes; /* the largest that the allocator was last told to keep */
 } pc_heap_keeper;
 
 void pc_heap_tune(void); /* before any other thread starts */

@@ -15,7 +15,7 @@
 #define ARG_CONNECT_TO "grpc.http_connect_server"
 #define ARG_CONNECT_HEADERS "grpc.http_connect_headers"
 
-enum { LONGEST_RECONNECT_WAIT_MS = 5000, MOST_ARGS = 16 };
+enum { LONGEST_RECONNECT_WAIT_MS = 5000, MOST_ARGS = 20 };
 
 typedef struct {
     const char *target, *authority;
@@ -108,6 +108,8 @@ static pc_status plan_channel(plan *p, const pc_grpc_client_config *config, pc_e
     plan_keepalive(p, &config->keepalive);
     add_number(p, GRPC_ARG_ENABLE_HTTP_PROXY, false);
     add_number(p, GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, false);
+    add_number(p, GRPC_ARG_ENABLE_CHANNELZ, false);
+    add_number(p, GRPC_ARG_HTTP2_BDP_PROBE, false); /* its pings find the window for large replies, and none come */
     add_number(p, GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, PC_GRPC_LONGEST_RESPONSE_BYTES);
     add_number(p, GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, LONGEST_RECONNECT_WAIT_MS);
     add_number(p, GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, true);

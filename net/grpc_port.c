@@ -25,6 +25,7 @@ static grpc_server *create_server(const pc_grpc_server_config *config, size_t ma
         pc_grpc_int_arg(GRPC_ARG_MAX_METADATA_SIZE, (int)config->max_header_bytes),
         pc_grpc_int_arg(GRPC_ARG_MAX_CONCURRENT_STREAMS, (int)streams),
         pc_grpc_int_arg(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0),
+        pc_grpc_int_arg(GRPC_ARG_ENABLE_CHANNELZ, 0),
         pc_grpc_int_arg(GRPC_ARG_HTTP2_BDP_PROBE, 0), /* it would widen the windows of calls that are to wait */
         pc_grpc_int_arg(GRPC_ARG_ALLOW_REUSEPORT, 0), /* or a second daemon would silently take half the calls */
         pc_grpc_int_arg(GRPC_ARG_MAX_CONNECTION_IDLE_MS, ms_or(own->max_connection_idle, NEVER_MS)),
