@@ -5,14 +5,16 @@
 
 #include "base/number.h"
 
-enum { BURST = 48, INTERVAL_MS = 1000, ROOM_PER_BATCH_BYTE = 4 };
+enum { BURST = 48, INTERVAL_MS = 1000, BATCH_BYTES_PER_INTERVAL = 65536, ROOM_PER_BATCH_BYTE = 4 };
 
-static bool take_turn(pc_scales *scales) {
+/* Measuring can cost more than the processor's own work, so a larger batch is followed by a longer rest. */
+static bool take_turn(pc_scales *scales, const pc_parcel *parcel) {
     if (scales->measures_all) return true;
+    uint64_t rest_ms = INTERVAL_MS * (1 + pc_envelope_bytes(&parcel->envelope) / BATCH_BYTES_PER_INTERVAL);
     uint64_t now = uv_hrtime() / 1000000, rested_at = scales->rested_at_ms;
     do {
         if (rested_at >= now + (uint64_t)BURST * INTERVAL_MS) return false;
-    } while (!atomic_compare_exchange_weak(&scales->rested_at_ms, &rested_at, PC_MAX(rested_at, now) + INTERVAL_MS));
+    } while (!atomic_compare_exchange_weak(&scales->rested_at_ms, &rested_at, PC_MAX(rested_at, now) + rest_ms));
     return true;
 }
 
@@ -58,7 +60,7 @@ void pc_scales_weigh(pc_scales *scales, pc_parcel *in, pc_parcel *out) {
     reckon(in, known_size(in));
     reckon(out, known_size(out));
     if (is_reckoned(in) && is_reckoned(out)) return;
-    if (take_turn(scales)) measure(scales, in, out);
+    if (take_turn(scales, in)) measure(scales, in, out);
     reckon(in, scaled(in->envelope.samples, scales->bytes_per_item));
     reckon(out, scaled(in->reckoned_bytes, scales->out_per_in));
 }

@@ -26,9 +26,10 @@ const (
 type figures [figureCount]float64
 
 const (
-	warmUpTime     = 300 * time.Millisecond
+	warmUpTime     = 500 * time.Millisecond
 	measuredTime   = 1500 * time.Millisecond
-	fewestRequests = 3 * batchSize
+	fewestToWarmUp = 2 * batchSize // for Go's heap to reach its size
+	fewestMeasured = 3 * batchSize
 )
 
 // A dealer hands out requests until they run out, or until both time is up and enough have gone, in whole batches.
@@ -92,9 +93,9 @@ func (r run) load(d daemon, requests [][]byte) (got figures, sent int) {
 		defer senders[i].close()
 	}
 	idleMB := d.memoryMB("VmRSS")
-	warm := len(drive(senders, requests[:wholeBatches(len(requests)/5)], 1, warmUpTime))
+	warm := len(drive(senders, requests[:wholeBatches(len(requests)/5)], fewestToWarmUp, warmUpTime))
 	start, cpuBefore := time.Now(), d.cpuTime()
-	latencies := drive(senders, requests[warm:], fewestRequests, measuredTime)
+	latencies := drive(senders, requests[warm:], fewestMeasured, measuredTime)
 	cpu, wall, count := d.cpuTime()-cpuBefore, time.Since(start), len(latencies)
 	return figures{
 		cpuMS:       milliseconds(cpu) / float64(count),

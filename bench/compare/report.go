@@ -55,7 +55,7 @@ var comparisons = []comparison{
 	overFloor("Over the floor, uncompressed: CPU", plainRelay),
 	{title: "Default GC", over: side{collector, thriftyRelay}, under: side{profcol, gzipRelay}},
 	{title: "Level 1", over: side{collector, fastGzipRelay}, under: side{profcol, gzipRelay}},
-	against("Unpinned", cpuMS, sharedRelay, 0),
+	against("One sender, unpinned", cpuMS, leisurelyRelay, 0),
 	{title: "Behind a Collector", over: side{collector, gzipRelay}, under: side{profcol, behindCollector}},
 }
 

@@ -24,7 +24,7 @@ type scenario struct {
 	plainOut    bool
 	thriftyGC   bool // the Collector keeps Go's default, which is best for its memory
 	fastestGzip bool // the Collector has `level: 1`, which only its HTTP exporter offers
-	sharedCores bool // nothing is pinned
+	isLeisurely bool // one sender, and nothing is pinned
 }
 
 var (
@@ -36,7 +36,7 @@ var (
 	wholeJob        = scenario{name: "main-job", job: mainJob, in: gzipped}
 	thriftyRelay    = scenario{name: "relay-default-gc", in: gzipped, thriftyGC: true}
 	fastGzipRelay   = scenario{name: "relay-level-1", in: gzipped, fastestGzip: true}
-	sharedRelay     = scenario{name: "relay-unpinned", in: gzipped, sharedCores: true}
+	leisurelyRelay  = scenario{name: "relay-one-sender", in: gzipped, isLeisurely: true}
 	behindCollector = scenario{name: "relay-behind-collector", in: fromCollector}
 )
 
@@ -53,6 +53,9 @@ func (s scenario) senders() int {
 	if s.job == batch {
 		return 2 * batchSize // each waits for its batch
 	}
+	if s.isLeisurely {
+		return 1
+	}
 	return 8
 }
 
@@ -64,14 +67,14 @@ func (s scenario) gcPercent() int {
 }
 
 func (s scenario) daemonCores() unix.CPUSet {
-	if s.sharedCores {
+	if s.isLeisurely {
 		return allCores
 	}
 	return daemonCore
 }
 
 func (s scenario) loadCores() unix.CPUSet {
-	if s.sharedCores {
+	if s.isLeisurely {
 		return allCores
 	}
 	return ownCores

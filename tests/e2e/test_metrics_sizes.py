@@ -58,6 +58,17 @@ def test_under_load_sizes_are_estimated_unless_the_level_is_detailed(relay, back
     assert (error_after(requests[150:]) == 0) == (level == "detailed")
 
 
+def test_one_large_request_uses_up_the_allowance_of_measurements(relay, backends):
+    backend = backends("http")
+    daemon = relay(backend, processors=CHAIN)
+    assert daemon.send(otlp.data("workloads/host.otlp")).ok
+    first = len(backend.wait_for_accepted())
+    assert scrape(daemon).total("profcol_processor_outgoing_bytes", processor="fold") == first
+    assert daemon.send(deep(400)).ok
+    second = len(backend.wait_for_accepted(2))
+    assert scrape(daemon).total("profcol_processor_outgoing_bytes", processor="fold") > first + second
+
+
 def test_each_pipeline_has_its_own_books(profcol):
     pipeline = {"receivers": ["otlp"], "exporters": ["nop"]}
     pipelines = {
