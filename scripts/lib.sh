@@ -51,6 +51,7 @@ build_sanitized() {
 }
 
 collector_module=tests/interop/otelcol
+comparison_module=bench/compare
 
 # Stops unless Go is new enough for the real Collector. Debian 12's own is not, so this cannot install it.
 require_go() {
@@ -64,15 +65,20 @@ require_go() {
     fi
 }
 
-# collector_go ARGS: runs `go` on the Collector's module. One set of flags lets all callers share Go's cache.
-collector_go() {
+# run_go MODULE COMMAND ARGS: one set of flags lets all callers share Go's cache.
+run_go() {
     require_go
-    CGO_ENABLED=0 go -C $collector_module "$1" -buildvcs=false "${@:2}"
+    CGO_ENABLED=0 go -C "$1" "$2" -buildvcs=false "${@:3}"
 }
 
 # The real Collector, as build/otelcol. The first build takes minutes.
 build_collector() {
-    collector_go build -ldflags="-s -w" -o "$PWD/build/otelcol" .
+    run_go $collector_module build -ldflags="-s -w" -o "$PWD/build/otelcol" .
+}
+
+# The program that measures it beside profcol, as build/compare_bench.
+build_comparison() {
+    run_go $comparison_module build -o "$PWD/build/compare_bench" .
 }
 
 run_pytest() {

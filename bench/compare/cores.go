@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log"
 	"os"
 	"runtime"
 	"strconv"
@@ -16,7 +15,7 @@ var allCores, daemonCore, ownCores = shareOutCores()
 func shareOutCores() (all, one, others unix.CPUSet) {
 	check(unix.SchedGetaffinity(0, &all))
 	if all.Count() < 2 {
-		log.Fatal("this needs two cores")
+		fail("this needs two cores")
 	}
 	first := 0
 	for !all.IsSet(first) {

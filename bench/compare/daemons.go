@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"os/exec"
 	"strings"
@@ -53,7 +52,7 @@ func startDaemon(r run, sinkAddress string) daemon {
 	for said := ""; !strings.Contains(said, "Everything is ready"); {
 		line, err := output.ReadString('\n')
 		if said += line; err != nil {
-			log.Fatalf("%s did not start:\n%s", r.program, said)
+			fail("%s did not start:\n%s", r.program, said)
 		}
 	}
 	go func() { d.rest <- must(io.ReadAll(output)) }()
@@ -79,6 +78,6 @@ func (d daemon) stop() {
 	check(d.Process.Signal(syscall.SIGTERM))
 	said := <-d.rest
 	if err := d.Wait(); err != nil {
-		log.Fatalf("%s: %v\n%s", d.Path, err, said)
+		fail("%s: %v\n%s", d.Path, err, said)
 	}
 }

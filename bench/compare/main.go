@@ -1,11 +1,10 @@
 // Command compare measures profcol beside the Collector. docs/performance.md has the method.
-// Run it from the project's root. It exits with 1 if the sink gets a wrong total, or if a target is missed.
+// Run it from the project's root. It exits with 1 if a target is missed, and with 2 on a fault, such as a wrong total.
 package main
 
 import (
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"regexp"
 	"runtime/debug"
@@ -14,13 +13,18 @@ import (
 
 var (
 	rounds = flag.Int("rounds", 5, "runs of each kind, of which the median counts")
-	share  = flag.Float64("share", 1, "of the usual number of requests in a run")
+	share  = flag.Float64("share", 1, "of the usual number of requests in a run, up to 1")
 	only   = flag.String("only", "", "a regex for the runs to make, such as 'edit host gRPC profcol'")
 )
 
+func fail(format string, arguments ...any) {
+	fmt.Fprintf(os.Stderr, format+"\n", arguments...)
+	os.Exit(2)
+}
+
 func check(err error) {
 	if err != nil {
-		log.Panic(err)
+		fail("%v", err)
 	}
 }
 
@@ -35,9 +39,9 @@ func (r run) String() string {
 
 // plan lists what the tables need of a workload, with the runs that are compared next to each other.
 func plan(w workload) (runs []run) {
-	wanted := regexp.MustCompile(*only)
+	wanted := must(regexp.Compile(*only))
 	for _, t := range transports {
-		for _, c := range slices.Concat(comparisons, growths) {
+		for _, c := range comparisons {
 			for _, r := range c.runs(w, t) {
 				if r.workload == w && wanted.MatchString(r.String()) && !slices.Contains(runs, r) {
 					runs = append(runs, r)
@@ -65,14 +69,21 @@ func measureAll(w workload, to *sink, all results) {
 
 func main() {
 	flag.Parse()
+	if *rounds < 1 || *share <= 0 || *share > 1 || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
 	debug.SetGCPercent(25) // most of the heap is requests
 	all, to := results{}, startSink()
-	for _, w := range append(workloads, tenfoldHost) {
+	for _, w := range workloadsAndTenfold {
 		measureAll(w, to, all)
 	}
-	isMet := all.printComparisons()
+	if len(all) == 0 {
+		fail("no run matches %q", *only)
+	}
 	all.printRuns()
-	if !isMet {
+	areMet := all.printComparisons()
+	if !all.printLeastBusy() || !areMet {
 		os.Exit(1)
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log"
 	"maps"
 	"runtime/debug"
 	"slices"
@@ -75,10 +74,10 @@ func (r run) checkArrivals(bodies [][]byte, sent []tally) {
 	arrived := inParallel(len(bodies), func(i int) tally { return tallyOf(bodies[i], !r.scenario.plainOut) })
 	got, wanted := sumOf(arrived, func(*column) bool { return true }), sumOf(sent, r.fate)
 	if len(wanted) == 0 || !maps.Equal(got, wanted) {
-		log.Fatalf("%+v: the sink has %v, and should have %v", r, got, wanted)
+		fail("%v: the sink has %v, and should have %v", r, got, wanted)
 	}
 	if r.scenario.job == batch && len(bodies)*batchSize != len(sent) {
-		log.Fatalf("%+v: %d requests became %d batches", r, len(sent), len(bodies))
+		fail("%v: %d requests became %d batches", r, len(sent), len(bodies))
 	}
 }
 

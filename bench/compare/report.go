@@ -10,74 +10,6 @@ import (
 // results has the figures of each round.
 type results map[run][]figures
 
-type side struct {
-	program  program
-	scenario scenario
-}
-
-// A comparison is one figure of one side divided by that of another.
-type comparison struct {
-	title       string
-	figure      figure
-	over, under side
-	least, most float64 // the target for the geometric mean; 0 for none
-	isGrowth    bool    // from `host` to ten times its size, in place of over all workloads
-}
-
-func against(title string, f figure, s scenario, least float64) comparison {
-	return comparison{title: title, figure: f, over: side{collector, s}, under: side{profcol, s}, least: least}
-}
-
-func bytesSent(title string, s scenario) comparison {
-	return comparison{title: title, figure: sentKB, over: side{profcol, s}, under: side{collector, s}, most: 1.2}
-}
-
-func overFloor(title string, s scenario) comparison {
-	return comparison{title: title, figure: cpuMS, over: side{profcol, s}, under: side{floor, s}}
-}
-
-func growth(title string, f figure, s scenario) comparison {
-	return comparison{title: title, figure: f, over: side{profcol, s}, under: side{profcol, s}, most: 13, isGrowth: true}
-}
-
-var comparisons = []comparison{
-	against("Relay, gzip: CPU", cpuMS, gzipRelay, 10),
-	{title: "Our main job against its gzip relay: CPU", over: side{collector, gzipRelay}, under: side{profcol, wholeJob}, least: 5},
-	against("Relay, uncompressed: CPU", cpuMS, plainRelay, 4),
-	against("Edit, gzip: CPU", cpuMS, gzipEdit, 6),
-	against("Batch of ten, gzip: CPU", cpuMS, gzipBatch, 15),
-	against("JSON in, protobuf out: CPU", cpuMS, jsonIn, 3),
-	{title: "Relay, gzip: peak RSS", figure: peakMB, over: side{collector, thriftyRelay}, under: side{profcol, gzipRelay}, least: 2.5},
-	bytesSent("Bytes sent, relay", gzipRelay),
-	bytesSent("Bytes sent, edit", gzipEdit),
-	bytesSent("Bytes sent, batch", gzipBatch),
-	overFloor("Over the floor, gzip: CPU", gzipRelay),
-	overFloor("Over the floor, uncompressed: CPU", plainRelay),
-	{title: "Default GC", over: side{collector, thriftyRelay}, under: side{profcol, gzipRelay}},
-	{title: "Level 1", over: side{collector, fastGzipRelay}, under: side{profcol, gzipRelay}},
-	against("One sender, unpinned", cpuMS, leisurelyRelay, 0),
-	{title: "Behind a Collector", over: side{collector, gzipRelay}, under: side{profcol, behindCollector}},
-}
-
-var growths = []comparison{
-	growth("Relay: CPU", cpuMS, gzipRelay),
-	growth("Relay: memory", grownMB, gzipRelay),
-	growth("Main job: CPU", cpuMS, wholeJob),
-	growth("Main job: memory", grownMB, wholeJob),
-}
-
-// runs gives the dividend and the divisor, or nothing where the comparison does not apply.
-func (c comparison) runs(w workload, t transport) []run {
-	over, under := run{c.over.program, c.over.scenario, w, t}, run{c.under.program, c.under.scenario, w, t}
-	switch {
-	case c.isGrowth && (w == host || w == tenfoldHost):
-		over.workload, under.workload = tenfoldHost, host
-	case c.isGrowth || w == tenfoldHost || (c.over.scenario.fastestGzip && t == byGRPC):
-		return nil
-	}
-	return []run{over, under}
-}
-
 // A spread is a number from each round, sorted.
 type spread []float64
 
@@ -98,6 +30,10 @@ func ofEachRound(number func(round int) float64) spread {
 	}
 	slices.Sort(s)
 	return s
+}
+
+func (all results) spread(r run, f figure) spread {
+	return ofEachRound(func(round int) float64 { return all[r][round][f] })
 }
 
 // ratio is the geometric mean over those pairs of runs that were made, or nil.
@@ -130,25 +66,10 @@ func printHead(textColumns int, cells ...string) {
 	fmt.Println(strings.Repeat("|---", textColumns) + strings.Repeat("|--:", len(cells)-textColumns) + "|")
 }
 
-func (c comparison) judge(ratio float64) (target string, isMet bool) {
-	switch {
-	case c.least > 0:
-		target, isMet = fmt.Sprint("≥ ", c.least), ratio >= c.least
-	case c.most > 0:
-		target, isMet = fmt.Sprint("≤ ", c.most), ratio <= c.most
-	default:
-		return "", true
-	}
-	if !isMet {
-		target += ", **missed**"
-	}
-	return target, isMet
-}
-
 func (all results) printComparisons() (areMet bool) {
 	areMet = true
 	printHead(1, "", "Ratio", "Target", "heap", "service", "compiler", "host", "gRPC", "HTTP")
-	for _, c := range slices.Concat(comparisons, growths) {
+	for _, c := range comparisons {
 		mean := all.ratio(c, workloads, transports)
 		if mean == nil {
 			continue
@@ -157,9 +78,11 @@ func (all results) printComparisons() (areMet bool) {
 		areMet = areMet && isMet
 		cells := []string{c.title, "**" + strings.Replace(mean.String(), " ", "** ", 1), target}
 		addPart := func(ws []workload, ts []transport) {
-			if cells = append(cells, ""); all.ratio(c, ws, ts) != nil {
-				cells[len(cells)-1] = threeDigits(all.ratio(c, ws, ts).median())
+			cell := ""
+			if part := all.ratio(c, ws, ts); part != nil {
+				cell = threeDigits(part.median())
 			}
+			cells = append(cells, cell)
 		}
 		for _, w := range workloads {
 			addPart([]workload{w}, transports)
@@ -174,7 +97,7 @@ func (all results) printComparisons() (areMet bool) {
 
 func (all results) printRuns() {
 	var runs []run
-	for _, w := range append(workloads, tenfoldHost) {
+	for _, w := range workloadsAndTenfold {
 		runs = append(runs, plan(w)...)
 	}
 	slices.SortStableFunc(runs, func(a, b run) int { return strings.Compare(a.scenario.name, b.scenario.name) })
@@ -182,8 +105,21 @@ func (all results) printRuns() {
 	for _, r := range runs {
 		cells := []string{r.String()}
 		for _, f := range []figure{cpuMS, perSecond, p50MS, p99MS, peakMB, sentKB, busyPercent} {
-			cells = append(cells, ofEachRound(func(round int) float64 { return all[r][round][f] }).String())
+			cells = append(cells, all.spread(r, f).String())
 		}
 		printRow(cells...)
 	}
+}
+
+// printLeastBusy says whether the senders and the sink kept every daemon busy, and so were never the limit.
+func (all results) printLeastBusy() bool {
+	const enoughPercent = 85
+	least, name := 100.0, ""
+	for r := range all {
+		if busy := all.spread(r, busyPercent).median(); busy < least && r.program != floor && !r.scenario.isLeisurely {
+			least, name = busy, r.String()
+		}
+	}
+	fmt.Printf("\nLeast busy: %s, at %.0f%% of its core. The target is %d%%.\n", name, least, enoughPercent)
+	return least >= enoughPercent
 }

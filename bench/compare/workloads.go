@@ -19,13 +19,14 @@ type workload struct {
 
 var (
 	host        = workload{"host", "host", 1, 78333, 100, "", "samples"}
-	tenfoldHost = workload{"host×10", "host", 10, 783330, 20, "", "samples"}
+	tenfoldHost = workload{"host×10", "host", 10, 783330, 40, "", "samples"}
 	workloads   = []workload{
 		{"heap", "heap", 1, 476, 4000, "alloc_objects", "alloc_space"},
 		{"service", "service", 1, 1822, 2000, "samples", "cpu"},
 		{"compiler", "compiler", 1, 6402, 500, "samples", "cpu"},
 		host,
 	}
+	workloadsAndTenfold = append(workloads, tenfoldHost)
 )
 
 // A form is how requests are written.
@@ -47,7 +48,7 @@ type stock struct {
 
 func makeStock(w workload) *stock {
 	o := takeApart(must(os.ReadFile("tests/data/workloads/" + w.file + ".otlp")))
-	count := wholeBatches(int(float64(w.requests) * *share))
+	count := wholeBatches(max(int(float64(w.requests)**share), 2*batchSize))
 	requests := inParallel(count, func(i int) []byte { return o.vary(i, w.copies) })
 	tallies := inParallel(count, func(i int) tally { return tallyOf(requests[i], false) })
 	return &stock{w, map[form][][]byte{plain: requests}, tallies}
@@ -76,7 +77,7 @@ func (s *stock) in(f form) [][]byte {
 	if s.forms[f] == nil {
 		count := len(s.forms[plain])
 		if f == json { // it is five times as large
-			count = wholeBatches(count / 2)
+			count = wholeBatches(max(count/2, 2*batchSize))
 		}
 		s.forms[f] = inParallel(count, func(i int) []byte { return write(s.forms[plain][i], f) })
 	}
