@@ -4,20 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/number.h"
-
-enum { SAFE_DIGITS = 19 }; /* so many cannot overflow 64 bits */
-
 typedef struct {
     bool is_negative;
     bool has_bare_point; /* as .5 and 5. have */
     pc_str whole, fraction;
     int64_t exponent;
 } decimal;
-
-static bool is_digit(char character) {
-    return character >= '0' && character <= '9';
-}
 
 static bool take_char(pc_str *rest, char wanted) {
     if (rest->size == 0 || rest->at[0] != wanted) return false;
@@ -27,7 +19,7 @@ static bool take_char(pc_str *rest, char wanted) {
 
 static bool take_digits(pc_str *rest, pc_str *digits) {
     *digits = (pc_str){rest->at, 0};
-    while (digits->size < rest->size && is_digit(rest->at[digits->size])) digits->size++;
+    while (digits->size < rest->size && pc_is_digit(rest->at[digits->size])) digits->size++;
     *rest = pc_str_after(*rest, digits->size);
     return digits->size > 0;
 }
@@ -89,12 +81,8 @@ static pc_integer parse_any_integer(pc_str text) {
 }
 
 pc_integer pc_integer_parse(pc_str text) {
-    if (text.size == 0 || text.size > SAFE_DIGITS) return parse_any_integer(text);
-    uint64_t magnitude = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (!is_digit(text.at[i])) return parse_any_integer(text);
-        magnitude = magnitude * 10 + (uint64_t)(text.at[i] - '0');
-    }
+    uint64_t magnitude;
+    if (text.size == 0 || pc_leading_digits(text, &magnitude) < text.size) return parse_any_integer(text);
     return (pc_integer){magnitude, .is_integer = true, .is_plain = text.size == 1 || text.at[0] != '0'};
 }
 
@@ -153,15 +141,15 @@ char *pc_put_decimal(char *at, uint64_t number) {
     return end;
 }
 
-static int hex_value(char digit) {
+int pc_hex_value(char digit) {
     int letter = (digit | 0x20) - 'a';
-    return is_digit(digit) ? digit - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
+    return pc_is_digit(digit) ? digit - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
 }
 
 bool pc_hex_decode(pc_str text, uint8_t *out) {
     if (text.size % 2) return false;
     for (size_t i = 0; i < text.size; i += 2) {
-        int high = hex_value(text.at[i]), low = hex_value(text.at[i + 1]);
+        int high = pc_hex_value(text.at[i]), low = pc_hex_value(text.at[i + 1]);
         if (high < 0 || low < 0) return false;
         *out++ = (uint8_t)(high << 4 | low);
     }
@@ -171,7 +159,7 @@ bool pc_hex_decode(pc_str text, uint8_t *out) {
 static int base64_value(char digit) {
     if (digit >= 'A' && digit <= 'Z') return digit - 'A';
     if (digit >= 'a' && digit <= 'z') return digit - 'a' + 26;
-    if (is_digit(digit)) return digit - '0' + 52;
+    if (pc_is_digit(digit)) return digit - '0' + 52;
     return digit == '+' || digit == '-' ? 62 : digit == '/' || digit == '_' ? 63 : -1;
 }
 

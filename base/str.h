@@ -1,8 +1,10 @@
 /* base/str.h: a borrowed run of bytes. It may hold NUL, and need not end in one. */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 typedef struct {
@@ -34,6 +36,15 @@ static inline pc_str pc_str_after(pc_str text, size_t count) {
 static inline pc_str pc_str_without_prefix(pc_str text, pc_str prefix) {
     return pc_str_starts_with(text, prefix) ? pc_str_after(text, prefix.size) : text;
 }
+
+/* For looking at eight bytes at once. The first is the lowest. */
+static inline uint64_t pc_word_at(const void *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+#define PC_IN_EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 int pc_str_compare(pc_str a, pc_str b);
 bool pc_str_equal_any_case(pc_str a, pc_str b);

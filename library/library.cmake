@@ -11,13 +11,13 @@ endforeach()
 add_library(pprofile_objects OBJECT ${library_sources} ${schema_sources})
 add_dependencies(pprofile_objects generate_schemas)
 set_source_files_properties(${schema_sources} PROPERTIES COMPILE_OPTIONS -w)
-target_link_libraries(pprofile_objects PRIVATE PkgConfig::PROTOBUF_C PkgConfig::YAJL PkgConfig::XXHASH)
+target_link_libraries(pprofile_objects PRIVATE PkgConfig::PROTOBUF_C PkgConfig::XXHASH)
 # The model reads the caller's attribute values as its own types, which have the same layout (library/public.h).
 target_compile_options(pprofile_objects PRIVATE -fno-strict-aliasing -ffunction-sections -fdata-sections)
 set_target_properties(pprofile_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
 add_library(pprofile SHARED $<TARGET_OBJECTS:pprofile_objects>)
-target_link_libraries(pprofile PRIVATE PkgConfig::PROTOBUF_C PkgConfig::YAJL m)
+target_link_libraries(pprofile PRIVATE PkgConfig::PROTOBUF_C m)
 target_link_options(pprofile PRIVATE LINKER:--gc-sections LINKER:--no-undefined)
 set_target_properties(pprofile PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
@@ -30,7 +30,7 @@ add_custom_command(
   DEPENDS pprofile_objects $<TARGET_OBJECTS:pprofile_objects>
   COMMAND_EXPAND_LISTS)
 add_library(pprofile_static STATIC ${joined})
-set(static_needs ${PROTOBUF_C_LDFLAGS} ${YAJL_LDFLAGS} -lm)
+set(static_needs ${PROTOBUF_C_LDFLAGS} -lm)
 target_link_libraries(pprofile_static INTERFACE ${static_needs})
 set_target_properties(pprofile_static PROPERTIES OUTPUT_NAME pprofile LINKER_LANGUAGE C)
 

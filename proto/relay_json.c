@@ -2,6 +2,7 @@
 
 #include "proto/fields.h"
 #include "proto/json/json.h"
+#include "proto/json/parser.h"
 #include "proto/json/read.h"
 
 /* The lists that lead from a request down to its items, each by its two spellings. */
@@ -84,25 +85,17 @@ static pc_status on_end(void *context) {
 pc_status pc_relay_skim_json(pc_signal signal, pc_str request, pc_relay_counts *out, pc_error *err) {
     static const pc_json_handler handler = {on_key, on_value, on_end};
     skimming s = {.signal = signal, .counts = out, .err = err};
-    pc_json_document document;
-    pc_status status = pc_json_open(&document, request, pc_json_levels_for(PC_RELAY_MAX_DEPTH), err);
-    if (status == PC_OK) status = pc_json_parse(&document, &handler, &s, err);
-    pc_json_close(&document);
-    return status;
+    pc_json_document document = {request, pc_json_levels_for(PC_RELAY_MAX_DEPTH)};
+    return pc_json_parse(&document, &handler, &s, err);
 }
 
 /* It reads as a request of profiles whose list has another name. Its scopes have unknown keys, and are skipped. */
 pc_status pc_relay_resources_from_json(pc_signal signal, pc_str request, pc_buf *out, pc_error *err) {
     const pc_json_message *of_profiles = pc_json_message_of(pc_revision_schema(PC_CURRENT_REVISION));
     pc_json_field list = *of_profiles->by_number[DATA_RESOURCES];
-    list.name = pc_str_of(paths[signal][RESOURCES].name);
-    list.snake_name = pc_str_of(paths[signal][RESOURCES].snake_name);
+    pc_json_name_field(&list, paths[signal][RESOURCES].snake_name);
     pc_json_message type = {of_profiles->descriptor, &list, &list + 1, .next_of_kin = &type};
 
-    pc_json_document document;
-    pc_status status = pc_json_open(&document, request, pc_json_levels_for(PC_RELAY_MAX_DEPTH), err);
-    if (status == PC_OK)
-        status = pc_json_read(&document, &type, PC_JSON_REFUSE_FOREIGN_DATA, out, &(pc_findings){0}, err);
-    pc_json_close(&document);
-    return status;
+    pc_json_document document = {request, pc_json_levels_for(PC_RELAY_MAX_DEPTH)};
+    return pc_json_read(&document, &type, PC_JSON_REFUSE_FOREIGN_DATA, out, &(pc_findings){0}, err);
 }

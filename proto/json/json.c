@@ -49,20 +49,12 @@ static pc_status read_request(const pc_json_document *document, pc_buf *out, pc_
 pc_status pc_json_to_protobuf(pc_str text, pc_revision revision, uint32_t max_depth, pc_buf *out, pc_findings *findings,
                               pc_error *err) {
     *findings = (pc_findings){.revision = revision};
-    pc_json_document document;
-    pc_status status = pc_json_open(&document, text, pc_json_levels_for(max_depth), err);
-    if (status == PC_OK) status = read_request(&document, out, findings, err);
-    findings->can_pass_on = status == PC_OK && findings->can_pass_on && pc_json_is_plain_line(&document);
-    pc_json_close(&document);
+    pc_status status = read_request(&(pc_json_document){text, pc_json_levels_for(max_depth)}, out, findings, err);
+    findings->can_pass_on &= status == PC_OK;
     return status;
 }
 
 pc_status pc_json_reply_to_protobuf(pc_str text, const ProtobufCMessageDescriptor *type, pc_buf *out, pc_error *err) {
-    pc_json_document document;
-    pc_status status = pc_json_open(&document, text, LEVELS_ABOVE_VALUES, err);
-    if (status == PC_OK)
-        status =
-            pc_json_read(&document, pc_json_message_of(type), PC_JSON_REFUSE_FOREIGN_DATA, out, &(pc_findings){0}, err);
-    pc_json_close(&document);
-    return status;
+    pc_json_document document = {text, LEVELS_ABOVE_VALUES};
+    return pc_json_read(&document, pc_json_message_of(type), PC_JSON_REFUSE_FOREIGN_DATA, out, &(pc_findings){0}, err);
 }

@@ -8,6 +8,6 @@
  */
 typedef enum { PC_JSON_REFUSE_FOREIGN_KEYS, PC_JSON_REFUSE_FOREIGN_DATA } pc_json_strictness;
 
-/* Sets `skipped_key`, and `can_pass_on` if every key is known and all is spelled as every peer reads it. */
+/* Sets `skipped_key`, and `can_pass_on` if every key is known and all is one line that every peer reads. */
 pc_status pc_json_read(const pc_json_document *document, const pc_json_message *type, pc_json_strictness strictness,
                        pc_buf *out, pc_findings *findings, pc_error *err);

@@ -23,34 +23,31 @@ const char *pc_json_mismatch(pc_json_form form) {
     }
 }
 
-static uint64_t largest_magnitude(pc_json_form form, bool is_negative) {
-    switch (form) {
-    case PC_JSON_AS_INT32:
-    case PC_JSON_AS_ENUM: return (uint64_t)INT32_MAX + is_negative;
-    case PC_JSON_AS_INT64: return (uint64_t)INT64_MAX + is_negative;
-    case PC_JSON_AS_UINT32: return is_negative ? 0 : UINT32_MAX;
-    default: return is_negative ? 0 : UINT64_MAX;
-    }
+static uint64_t largest_magnitude(const pc_json_field *field, bool is_negative) {
+    uint64_t largest = field->form == PC_JSON_AS_ENUM ? INT32_MAX : field->largest;
+    bool is_signed = largest == INT32_MAX || largest == INT64_MAX;
+    return !is_negative ? largest : is_signed ? largest + 1 : 0;
 }
 
-static const char *read_integer(pc_json_output *out, pc_json_form form, pc_str text, uint64_t *bits) {
+static const char *read_integer(pc_json_output *out, const pc_json_field *field, pc_str text, uint64_t *bits) {
     pc_integer number = pc_integer_parse(text);
-    if (!number.is_integer) return pc_json_mismatch(form);
-    if (number.is_huge || number.magnitude > largest_magnitude(form, number.is_negative)) return OUT_OF_RANGE;
+    if (!number.is_integer) return pc_json_mismatch(field->form);
+    if (number.is_huge || number.magnitude > largest_magnitude(field, number.is_negative)) return OUT_OF_RANGE;
     out->is_portable &= number.is_plain;
     *bits = number.is_negative ? -number.magnitude : number.magnitude;
     return NULL;
 }
 
-static const char *read_enum(pc_json_output *out, const ProtobufCEnumDescriptor *type, pc_json_token token, pc_str text,
+static const char *read_enum(pc_json_output *out, const pc_json_field *field, pc_json_token token, pc_str text,
                              uint64_t *bits) {
+    const ProtobufCEnumDescriptor *type = field->enumeration;
     if (token == PC_JSON_STRING) out->is_portable = false;
     for (size_t i = 0; i < type->n_values; i++) {
         if (!pc_str_equal(text, pc_str_of(type->values[i].name))) continue;
         *bits = (uint64_t)type->values[i].value;
         return NULL;
     }
-    return read_integer(out, PC_JSON_AS_ENUM, text, bits);
+    return read_integer(out, field, text, bits);
 }
 
 static const char *read_double(pc_json_output *out, pc_str text, uint64_t *bits) {
@@ -73,20 +70,17 @@ static const char *read_number(pc_json_output *out, const pc_json_field *field, 
     case PC_JSON_AS_BOOL:
         *bits = pc_str_equal(text, PC_STR("true"));
         return token == PC_JSON_BOOL ? NULL : pc_json_mismatch(field->form);
-    case PC_JSON_AS_ENUM: return read_enum(out, field->enumeration, token, text, bits);
+    case PC_JSON_AS_ENUM: return read_enum(out, field, token, text, bits);
     case PC_JSON_AS_DOUBLE: return read_double(out, text, bits);
-    default: return read_integer(out, field->form, text, bits);
+    default: return read_integer(out, field, text, bits);
     }
 }
 
 static const char *write_number(pc_json_output *out, const pc_json_field *field, pc_json_token token, pc_str text) {
     uint64_t bits = 0;
     const char *fault = read_number(out, field, token, text, &bits);
-    uint8_t *at = fault ? NULL : pc_put_room(out->buf, PC_FIELD_BYTES);
-    if (!at) return fault;
-    if (!field->is_list) at = pc_put_tag(at, field->number << 3 | field->wire_type);
-    pc_put_done(out->buf, field->wire_type == WIRE_FIXED64 ? pc_put_fixed64(at, bits) : pc_put_varint(at, bits));
-    return NULL;
+    if (!fault) pc_json_write_bits(out->buf, field, bits);
+    return fault;
 }
 
 /* Returns where the bytes end, or NULL. There is room for as many as the text has. */

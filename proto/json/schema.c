@@ -37,15 +37,29 @@ static unsigned wire_type_of(const ProtobufCFieldDescriptor *field) {
     return field->type == PROTOBUF_C_TYPE_FIXED64 || field->type == PROTOBUF_C_TYPE_DOUBLE ? WIRE_FIXED64 : WIRE_VARINT;
 }
 
-static void name_in_camel_case(pc_json_field *field) {
-    assert(field->snake_name.size + 3 <= sizeof field->key);
-    char *at = field->key;
+static uint64_t largest_of(pc_json_form form) {
+    switch (form) {
+    case PC_JSON_AS_INT32: return INT32_MAX;
+    case PC_JSON_AS_UINT32: return UINT32_MAX;
+    case PC_JSON_AS_INT64: return INT64_MAX;
+    case PC_JSON_AS_UINT64:
+    case PC_JSON_AS_FIXED64: return UINT64_MAX;
+    default: return 0;
+    }
+}
+
+void pc_json_name_field(pc_json_field *field, const char *snake_name) {
+    field->snake_name = pc_str_of(snake_name);
+    assert(field->snake_name.size + 3 <= sizeof field->key.text);
+    char *at = field->key.text;
     *at++ = '"';
     for (const char *from = field->snake_name.at; *from; from++)
         *at++ = (char)(*from == '_' ? *++from - 'a' + 'A' : *from);
-    field->name = (pc_str){field->key + 1, (size_t)(at - field->key - 1)};
+    field->name = (pc_str){field->key.text + 1, (size_t)(at - field->key.text - 1)};
     *at++ = '"';
-    *at = ':';
+    *at++ = ':';
+    field->key.size = (size_t)(at - field->key.text);
+    for (size_t i = 0; i < PC_JSON_KEY_BYTES; i++) field->key.mask[i] = i < field->key.size ? 0xff : 0;
 }
 
 static pc_json_message *find_message(const ProtobufCMessageDescriptor *descriptor) {
@@ -70,13 +84,13 @@ static void join_kin(pc_json_message *message) {
 static pc_json_message *add_message(const ProtobufCMessageDescriptor *descriptor);
 
 static void describe_field(pc_json_field *field, const ProtobufCFieldDescriptor *descriptor) {
-    *field = (pc_json_field){.snake_name = pc_str_of(descriptor->name),
-                             .number = descriptor->id,
+    *field = (pc_json_field){.number = descriptor->id,
                              .wire_type = wire_type_of(descriptor),
                              .form = form_of(descriptor),
+                             .largest = largest_of(form_of(descriptor)),
                              .is_list = descriptor->label == PROTOBUF_C_LABEL_REPEATED,
                              .is_choice = descriptor->flags & PROTOBUF_C_FIELD_FLAG_ONEOF};
-    name_in_camel_case(field);
+    pc_json_name_field(field, descriptor->name);
     if (field->form == PC_JSON_AS_MESSAGE) field->message = add_message(descriptor->descriptor);
     if (field->form == PC_JSON_AS_ENUM) field->enumeration = descriptor->descriptor;
 }

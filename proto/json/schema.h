@@ -4,7 +4,7 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "proto/json/parser.h"
+#include "proto/json/scanner.h"
 #include "proto/revision.h"
 
 typedef enum {
@@ -23,14 +23,15 @@ typedef enum {
     PC_JSON_AS_MESSAGE,
 } pc_json_form;
 
-enum { PC_JSON_KEY_BYTES = 32, PC_JSON_FIELD_NUMBERS = 32 };
+enum { PC_JSON_FIELD_NUMBERS = 32 };
 
 typedef struct pc_json_message pc_json_message;
 
 typedef struct {
     pc_str name, snake_name;
-    char key[PC_JSON_KEY_BYTES]; /* "name": */
-    unsigned number, wire_type;  /* the wire type is that of one value, not packed */
+    pc_json_key key;
+    uint64_t largest;           /* of an integer; 0 for all else, an enum too */
+    unsigned number, wire_type; /* the wire type is that of one value, not packed */
     pc_json_form form;
     bool is_list, is_choice; /* repeated; one of a oneof */
     const pc_json_message *message;
@@ -47,6 +48,9 @@ struct pc_json_message {
 
 /* Of a revision's request, or of a reply. */
 const pc_json_message *pc_json_message_of(const ProtobufCMessageDescriptor *descriptor);
+
+/* Sets both names and the key. `snake_name` is borrowed. */
+void pc_json_name_field(pc_json_field *field, const char *snake_name);
 
 /* By either of its names; NULL if there is none. */
 static inline const pc_json_field *pc_json_field_named(const pc_json_message *message, pc_str key) {

@@ -2,6 +2,7 @@
 #include "proto/json/score.h"
 
 #include "base/memory.h"
+#include "proto/json/parser.h"
 #include "proto/json/schema.h"
 
 /* An open object or list. Where a revision cannot place it, that revision's entries are NULL. */

@@ -1,7 +1,7 @@
 /* proto/json/score.h: how well a JSON request fits each revision. Threads: any. */
 #pragma once
 
-#include "proto/json/parser.h"
+#include "proto/json/scanner.h"
 #include "proto/revision.h"
 
 /* How many of the document's keys a revision knows in their place, with a value of the right shape. */

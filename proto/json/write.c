@@ -12,9 +12,10 @@
 static void write_message(pc_buf *out, const pc_json_message *type, pc_reader in);
 
 static void write_key(pc_buf *out, const pc_json_field *field) {
-    if (!pc_buf_reserve(out, sizeof field->key)) return;
-    memcpy(out->at + out->size, field->key, sizeof field->key); /* a fixed size is quicker than the true one */
-    out->size += field->name.size + strlen("\"\":");
+    if (!pc_buf_reserve(out, sizeof field->key.text)) return;
+    memcpy(out->at + out->size, field->key.text,
+           sizeof field->key.text); /* a fixed size is quicker than the true one */
+    out->size += field->key.size;
 }
 
 static void close_with(pc_buf *out, char bracket) {

@@ -132,7 +132,7 @@ def test_it_needs_few_libraries(lib):
     assert dynamic(lib / "libpprofile.so", "SONAME") == {"libpprofile.so.0"}
     needed = {name.partition(".so")[0] for name in dynamic(lib / "libpprofile.so", "NEEDED")}
     needed = {name for name in needed if not name.startswith(("ld-linux", "libasan", "libtsan", "libubsan"))}
-    assert needed - {"libm"} == {"libc", "libprotobuf-c", "libyajl"}
+    assert needed - {"libm"} == {"libc", "libprotobuf-c"}
 
 
 @pytest.mark.parametrize(("compiler", "standard"), [("cc", "c99"), ("cc", "c17"), ("c++", "c++11"), ("c++", "c++20")])
@@ -156,7 +156,7 @@ def test_profcol_is_installed_with_it(prefix, lib):
 def test_it_builds_without_the_daemons_dependencies(tmp_path):
     packages, build = tmp_path / "packages", tmp_path / "build"
     packages.mkdir()
-    for name in ["libprotobuf-c", "yajl", "libxxhash"]:
+    for name in ["libprotobuf-c", "libxxhash"]:
         folder = Path(sh("pkg-config", "--variable=pcfiledir", name).decode().strip())
         (packages / f"{name}.pc").symlink_to(folder / f"{name}.pc")
     options = ["-G", "Ninja", "-DPROFCOL_DAEMON=OFF", "-DCMAKE_BUILD_TYPE=Debug"]
@@ -166,6 +166,6 @@ def test_it_builds_without_the_daemons_dependencies(tmp_path):
     assert {path.name for path in (tmp_path / "prefix").iterdir()} == {"include", setting("CMAKE_INSTALL_LIBDIR")}
 
     headers = sh("ninja", "-C", build, "-t", "deps").decode()
-    assert "yajl_parse.h" in headers
-    assert not re.search(r"/(uv|grpc|curl|microhttpd|openssl|pcre2|zlib|zstd|lz4frame|isa-l|yaml)(/|\.h)", headers)
+    assert "protobuf-c.h" in headers
+    assert not re.search(r"/(uv|grpc|curl|microhttpd|openssl|pcre2|zlib|zstd|lz4frame|isa-l|yaml|yajl)(/|\.h)", headers)
     assert "GRPC" not in (build / "CMakeCache.txt").read_text()

@@ -300,6 +300,9 @@ static void keys_and_layout(void **state UNUSED) {
     assert_reads_as("{\r\n}", "{}", false);
     assert_reads_as("{}\n", "{}", false);
     assert_reads_as("{\f}", "{}", false);
+    assert_reads_as(SAMPLE("'values':['2'],'st\\u0061ckIndex':1,'linkIndex' : 3"),
+                    SAMPLE("'values':['2'],'stackIndex':1,'linkIndex':3"), true);
+    assert_reads_as(PROFILE("'droppedAttributesCounts':1,'droppedAttributesCoun':2"), PROFILE(""), false);
     assert_refused(SAMPLE("'values':[1],'values':[2]"), "samples[0].values: the key is given twice");
     assert_refused(SAMPLE("'stackIndex':1,'stack_index':1"), "samples[0].stackIndex: the key is given twice");
     assert_refused(VALUE("'intValue':1,'boolValue':true"), "value.boolValue: the value already has another type");
@@ -412,7 +415,7 @@ static size_t allocations_to_read(const char *text, pc_revision revision) {
     return pc_memory_allocations() - before;
 }
 
-/* Every pass allocates. */
+/* The pass that scores the revisions allocates, and every second reading comes after it. */
 static void a_current_request_is_read_once(void **state UNUSED) {
     size_t one_pass = allocations_to_read(PROFILE("'sample':[{'values':[1]}]"), PC_REVISION_1_8);
     assert_true(allocations_to_read(PROFILE("'sample':[{'values':[1]}]"), PC_ANY_REVISION) > one_pass);
