@@ -6,13 +6,12 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(
     build-essential cmake ninja-build pkgconf ca-certificates protobuf-c-compiler
     libuv1-dev libgrpc-dev libprotobuf-c-dev libyaml-dev libmicrohttpd-dev libgnutls28-dev libcurl4-openssl-dev libssl-dev
-    libisal-dev zlib1g-dev libzstd-dev libsnappy-dev liblz4-dev libpcre2-dev libxxhash-dev libyajl-dev libcrypt-dev
-    libsqlite3-dev
+    libisal-dev zlib1g-dev libzstd-dev libsnappy-dev liblz4-dev libpcre2-dev libxxhash-dev libcrypt-dev libsqlite3-dev
 )
 # shellcheck disable=SC2034 # for the scripts that test
 test_packages=(
     libcmocka-dev protobuf-compiler openssl python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
-    python3-yaml python3-zstandard python3-lz4 python3-snappy
+    python3-yaml python3-zstandard python3-lz4 python3-snappy libyajl-dev
 )
 
 # Installs those of the Debian packages that are missing.

@@ -1,4 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 
 # Each test_*.c is a program. The other files are what they share.
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
@@ -16,6 +17,7 @@ foreach(program ${programs})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+target_link_libraries(test_json_syntax PkgConfig::YAJL)
 target_link_options(test_service_out_of_memory PRIVATE -Wl,--wrap=pc_timer_start)
 
 # A locale with a decimal comma, as few machines have one installed. localedef complains of all that it leaves out.
