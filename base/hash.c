@@ -9,10 +9,14 @@
 #include "base/memory.h"
 
 static uint64_t seed;
+uint64_t pc_hash_secrets[2];
 
 /* The kernel hands every process 16 random bytes. They also make the stack canary, so only a digest of them is kept. */
 __attribute__((constructor)) static void choose_seed(void) {
-    seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16); /* NOLINT(performance-no-int-to-ptr) */
+    const void *random = (const void *)getauxval(AT_RANDOM); /* NOLINT(performance-no-int-to-ptr) */
+    seed = XXH3_64bits(random, 16);
+    pc_hash_secrets[0] = XXH3_64bits_withSeed(random, 16, 1);
+    pc_hash_secrets[1] = XXH3_64bits_withSeed(random, 16, 2);
 }
 
 uint64_t pc_hash(uint64_t so_far, const void *bytes, size_t size) {

@@ -7,9 +7,13 @@
 
 #define MOST_ROWS ((size_t)INT32_MAX) /* indices travel as int32 */
 
+static size_t growth(const pc_table *table) {
+    return table->count / 2 + 4;
+}
+
 bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes) {
     if (more > MOST_ROWS - table->count) return false;
-    size_t capacity = table->count + (more ? PC_MAX(more, table->count / 2 + 4) : 0);
+    size_t capacity = table->count + (more ? PC_MAX(more, growth(table)) : 0);
     capacity = PC_MIN(capacity, MOST_ROWS);
 
     pc_table_header *old = table->at ? pc_table_header_of(*table) : NULL;
@@ -27,16 +31,10 @@ bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes) {
     return true;
 }
 
-bool pc_table_append(pc_table *table, const void *rows, size_t count, size_t row_bytes) {
-    if (count == 0) return true;
-    if (!pc_table_reserve(table, count, row_bytes)) return false;
-    char *end = (char *)table->at + table->count * row_bytes;
-    if (rows)
-        memcpy(end, rows, count * row_bytes);
-    else
-        memset(end, 0, count * row_bytes);
-    table->count += (uint32_t)count;
-    return true;
+void pc_table_trim(pc_table *table, size_t row_bytes) {
+    pc_table_header *header = table->at ? pc_table_header_of(*table) : NULL;
+    if (!header || pc_refs_are_shared(&header->refs) || header->capacity - table->count <= growth(table)) return;
+    pc_table_reallocate(table, 0, row_bytes); /* if that fails, the table stays as it is */
 }
 
 pc_table pc_table_share(pc_table table) {

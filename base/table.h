@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/refs.h"
 
@@ -34,6 +35,10 @@ typedef struct {
 
 static inline uint32_t pc_span_end(pc_span span) {
     return span.start + span.count;
+}
+
+static inline bool pc_spans_equal(pc_span a, pc_span b) {
+    return a.start == b.start && a.count == b.count;
 }
 
 #define PC_ROW_BYTES(rows) sizeof(__typeof__(*(rows).at))
@@ -64,7 +69,7 @@ typedef struct {
 } pc_table_header;
 
 bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes);
-bool pc_table_append(pc_table *table, const void *rows, size_t count, size_t row_bytes);
+void pc_table_trim(pc_table *table, size_t row_bytes); /* gives back room beyond what growing would have left */
 pc_table pc_table_share(pc_table table);
 void pc_table_release(pc_table *table);
 
@@ -78,4 +83,18 @@ static inline bool pc_table_reserve(pc_table *table, size_t more, size_t row_byt
         if (more <= header->capacity - table->count && !pc_refs_are_shared(&header->refs)) return true;
     }
     return pc_table_reallocate(table, more, row_bytes);
+}
+
+static inline bool pc_table_append(pc_table *table, const void *rows, size_t count, size_t row_bytes) {
+    if (count == 0) return true;
+    if (!pc_table_reserve(table, count, row_bytes)) return false;
+    char *end = (char *)table->at + table->count * row_bytes;
+    if (!rows)
+        memset(end, 0, count * row_bytes);
+    else if (count == 1) /* the usual case, and with a constant size it needs no call */
+        memcpy(end, rows, row_bytes);
+    else
+        memcpy(end, rows, count * row_bytes);
+    table->count += (uint32_t)count;
+    return true;
 }

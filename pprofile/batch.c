@@ -54,6 +54,10 @@ pc_batch *pc_batch_fork(const pc_batch *original) {
     return fork;
 }
 
+void pc_batch_trim(pc_batch *batch) {
+    for (size_t i = 0; i < PC_COUNT(shareable); i++) pc_table_trim(table_of(batch, i), shareable[i].row_bytes);
+}
+
 pc_batch *pc_batch_retain(const pc_batch *batch) {
     pc_batch *kept = (pc_batch *)batch; /* the count is no part of the value */
     if (kept) pc_refs_add(&kept->refs);

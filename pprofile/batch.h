@@ -138,6 +138,7 @@ size_t pc_batch_bytes(const pc_batch *batch); /* the memory that it keeps alive,
 /* For those who make batches. These return NULL when memory runs out. */
 pc_batch *pc_batch_create(const pc_batch *text_lender); /* with no rows at all; the lender may be NULL */
 pc_batch *pc_batch_fork(const pc_batch *original);      /* says the same, and shares every table */
+void pc_batch_trim(pc_batch *batch); /* gives back room that was reserved in vain; pointers into its tables die */
 
 /* Reading spans. */
 
@@ -153,6 +154,13 @@ typedef struct {
 
 #define PC_ROWS(list_type, table, span) ((list_type){(span).count ? (table).at + (span).start : NULL, (span).count})
 #define PC_ALL_ROWS(list_type, table) ((list_type){(table).at, (table).count})
+
+static inline bool pc_index_lists_equal(pc_index_list a, pc_index_list b) {
+    if (a.count != b.count) return false;
+    for (uint32_t i = 0; i < a.count; i++)
+        if (a.at[i] != b.at[i]) return false;
+    return true;
+}
 
 static inline pc_index_list pc_attributes_in(const pc_batch *batch, pc_span attributes) {
     return PC_ROWS(pc_index_list, batch->attribute_indices, attributes);

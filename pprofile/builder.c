@@ -35,6 +35,16 @@ pc_status pc_builder_start_edit(pc_builder *builder, const pc_batch *original, p
     return start(builder, pc_batch_fork(original), err);
 }
 
+#define ROOM_FOR(table, rows) ((rows) <= (table).count || PC_TABLE_RESERVE(&(table), (rows) - (table).count))
+#define EXPECT_POOL(table) ROOM_FOR(builder->batch->table, like->table.count)
+#define EXPECT_ENTRIES(table) (EXPECT_POOL(table) && pc_index_reserve(&builder->table.index, like->table.count))
+
+void pc_builder_expect(pc_builder *builder, const pc_batch *like) {
+    pc_builder_check(builder, EXPECT_ENTRIES(strings) && EXPECT_ENTRIES(attributes) && EXPECT_ENTRIES(functions) &&
+                                  EXPECT_ENTRIES(locations) && EXPECT_ENTRIES(stacks) && EXPECT_POOL(lines) &&
+                                  EXPECT_POOL(location_indices) && EXPECT_POOL(values) && EXPECT_POOL(timestamps));
+}
+
 pc_status pc_builder_finish_edit(pc_builder *builder, pc_status status, bool changed, pc_batch **out, pc_error *err) {
     if (status == PC_OK) status = pc_builder_status(builder, err);
     if (status == PC_OK && changed) *out = pc_batch_retain(builder->batch);
@@ -179,6 +189,19 @@ void pc_builder_filter_profiles(pc_builder *builder, bool (*keep)(const void *co
         profile.scope = batch->scopes.count - 1;
         *pc_builder_edit_profile(builder, batch->profiles.count++) = profile;
     }
+}
+
+void pc_builder_drop_stacks(pc_builder *builder, const pc_batch *original) {
+    pc_batch *batch = builder->batch;
+    batch->locations.count = batch->stacks.count = 1;
+    batch->lines.count = batch->location_indices.count = 0;
+    clear_finders(builder);
+    pc_builder_check(builder, PC_TABLE_RESERVE(&batch->locations, original->functions.count) &&
+                                  PC_TABLE_RESERVE(&batch->lines, original->functions.count) &&
+                                  PC_TABLE_RESERVE(&batch->stacks, original->stacks.count) &&
+                                  PC_TABLE_RESERVE(&batch->location_indices, original->location_indices.count) &&
+                                  pc_index_reserve(&builder->locations.index, original->functions.count) &&
+                                  pc_index_reserve(&builder->stacks.index, original->stacks.count));
 }
 
 bool pc_builder_drop_original_payloads(pc_builder *builder) {

@@ -31,6 +31,9 @@ pc_status pc_builder_start_borrowing(pc_builder *builder, const pc_batch *lender
 pc_status pc_builder_start_edit(pc_builder *builder, const pc_batch *original, pc_error *err);
 pc_status pc_builder_start_in_place(pc_builder *builder, pc_batch *readers_own, pc_error *err); /* borrows */
 
+/* Makes room for a dictionary and numbers as large as those of `like`, so that nothing has to grow on the way there. */
+void pc_builder_expect(pc_builder *builder, const pc_batch *like);
+
 /* Frees the builder, and hands over its batch unless it failed. */
 pc_status pc_builder_finish(pc_builder *builder, pc_batch **out, pc_error *err);
 void pc_builder_free(pc_builder *builder);
@@ -94,6 +97,10 @@ void pc_builder_set_resource_attributes(pc_builder *builder, uint32_t resource, 
 /* Removes the profiles that `keep` turns down, and the scopes and resources that are left with none. */
 void pc_builder_filter_profiles(pc_builder *builder, bool (*keep)(const void *context, uint32_t profile),
                                 const void *context);
+
+/* Leaves only row 0 of the locations and stacks of an edit, and room for about as many as `original` has. Every sample
+ * must then be given a new stack. */
+void pc_builder_drop_stacks(pc_builder *builder, const pc_batch *original);
 
 /* An original payload holds the data as it was before any filter. True if there was one. */
 bool pc_builder_drop_original_payloads(pc_builder *builder);

@@ -95,6 +95,7 @@ pc_samples pc_import_samples(pc_builder *builder, const pc_sample_source *source
 static pc_status import_all(pc_builder *builder, pc_importer *importer, const pc_batch *batch, pc_error *err) {
     PC_TRY(pc_builder_start_borrowing(builder, batch, err));
     PC_TRY(pc_importer_start(importer, builder, batch, err));
+    pc_builder_expect(builder, batch);
     builder->batch->resources.untyped = pc_table_share(batch->resources.untyped);
     builder->batch->scopes.untyped = pc_table_share(batch->scopes.untyped);
     for (uint32_t i = 0; i < batch->profiles.count; i++) {
@@ -105,6 +106,7 @@ static pc_status import_all(pc_builder *builder, pc_importer *importer, const pc
         PC_TRY(pc_builder_status(builder, err));
         pc_builder_edit_profile(builder, i)->scope = original->scope;
     }
+    pc_batch_trim(builder->batch);
     return PC_OK;
 }
 

@@ -6,7 +6,7 @@ pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc
     size_t rows = (size_t)source->strings.count + source->attributes.count + source->functions.count +
                   source->mappings.count + source->locations.count + source->stacks.count + source->links.count;
     *importer = (pc_importer){.builder = builder, .source = source, .strings = pc_alloc_zeroed(rows, sizeof(uint32_t))};
-    if (!importer->strings) return pc_fail_nomem(err);
+    if (!importer->strings || !pc_set_memo_start(&importer->sets, source)) return pc_fail_nomem(err);
     importer->attributes = importer->strings + source->strings.count;
     importer->functions = importer->attributes + source->attributes.count;
     importer->mappings = importer->functions + source->functions.count;
@@ -19,6 +19,7 @@ pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc
 
 void pc_importer_free(pc_importer *importer) {
     pc_free(importer->strings);
+    pc_set_memo_free(&importer->sets);
     PC_TABLE_RELEASE(&importer->attribute_list);
     PC_TABLE_RELEASE(&importer->location_list);
     PC_TABLE_RELEASE(&importer->line_list);
@@ -32,44 +33,54 @@ void pc_importer_turn_to(pc_importer *importer, pc_builder *builder) {
     importer->builder = builder;
 }
 
-/* Row 0 is row 0 everywhere. A repeat of the zero value is looked up anew each time, which is cheap: it is empty. */
-static inline bool is_settled(pc_importer *importer, const uint32_t *known, uint32_t row) {
-    if (known[row] || row == 0) return true;
-    if (importer->leaves_trail)
-        pc_builder_check(importer->builder, PC_TABLE_PUSH(&importer->trail, (size_t)(&known[row] - importer->strings)));
-    return importer->builder->failed;
+static void keep_indices(uint32_t *known, uint32_t count) {
+    for (uint32_t row = 0; row < count; row++) known[row] = row;
 }
 
-uint32_t pc_import_string(pc_importer *importer, uint32_t string) {
-    if (is_settled(importer, importer->strings, string)) return importer->strings[string];
+void pc_importer_keep_symbols(pc_importer *importer) {
+    keep_indices(importer->strings, importer->source->strings.count);
+    keep_indices(importer->attributes, importer->source->attributes.count);
+    keep_indices(importer->functions, importer->source->functions.count);
+}
+
+/* False once memory has run out. */
+static inline bool begin_row(pc_importer *importer, const uint32_t *known) {
+    if (importer->leaves_trail)
+        pc_builder_check(importer->builder, PC_TABLE_PUSH(&importer->trail, (size_t)(known - importer->strings)));
+    return !importer->builder->failed;
+}
+
+uint32_t pc_import_new_string(pc_importer *importer, uint32_t string) {
+    if (!begin_row(importer, &importer->strings[string])) return 0;
     return importer->strings[string] = pc_intern_string(importer->builder, importer->source->strings.at[string]);
 }
 
-uint32_t pc_import_attribute(pc_importer *importer, uint32_t attribute) {
-    if (is_settled(importer, importer->attributes, attribute)) return importer->attributes[attribute];
+uint32_t pc_import_new_attribute(pc_importer *importer, uint32_t attribute) {
+    if (!begin_row(importer, &importer->attributes[attribute])) return 0;
     pc_attribute row = importer->source->attributes.at[attribute];
     row.key = pc_import_string(importer, row.key);
     row.unit = pc_import_string(importer, row.unit);
     return importer->attributes[attribute] = pc_intern_attribute(importer->builder, row);
 }
 
-static pc_index_list import_each(pc_importer *importer, pc_index_list list, uint32_t (*import)(pc_importer *, uint32_t),
-                                 pc_indices *scratch) {
+static inline pc_index_list import_each(pc_importer *importer, pc_index_list list,
+                                        uint32_t (*import)(pc_importer *, uint32_t), pc_indices *scratch) {
     if (!pc_builder_check(importer->builder, PC_TABLE_RESERVE(scratch, list.count))) return (pc_index_list){0};
     uint32_t *imported = scratch->writable;
     for (uint32_t i = 0; i < list.count; i++) imported[i] = import(importer, list.at[i]);
     return (pc_index_list){imported, list.count};
 }
 
-pc_span pc_import_attribute_set(pc_importer *importer, pc_span attributes) {
-    if (attributes.count == 0) return (pc_span){0};
+pc_span pc_import_new_attribute_set(pc_importer *importer, pc_span attributes, pc_set_note *note) {
     pc_index_list list = pc_attributes_in(importer->source, attributes);
     list = import_each(importer, list, pc_import_attribute, &importer->attribute_list);
-    return pc_intern_attribute_set(importer->builder, list);
+    pc_span set = pc_intern_attribute_set(importer->builder, list);
+    if (!importer->leaves_trail) *note = (pc_set_note){attributes, set}; /* it holds for this builder alone */
+    return set;
 }
 
-uint32_t pc_import_function(pc_importer *importer, uint32_t function) {
-    if (is_settled(importer, importer->functions, function)) return importer->functions[function];
+uint32_t pc_import_new_function(pc_importer *importer, uint32_t function) {
+    if (!begin_row(importer, &importer->functions[function])) return 0;
     pc_function row = importer->source->functions.at[function];
     row.name = pc_import_string(importer, row.name);
     row.system_name = pc_import_string(importer, row.system_name);
@@ -77,40 +88,40 @@ uint32_t pc_import_function(pc_importer *importer, uint32_t function) {
     return importer->functions[function] = pc_intern_function(importer->builder, row);
 }
 
-uint32_t pc_import_mapping(pc_importer *importer, uint32_t mapping) {
-    if (is_settled(importer, importer->mappings, mapping)) return importer->mappings[mapping];
+uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping) {
+    if (!begin_row(importer, &importer->mappings[mapping])) return 0;
     pc_mapping row = importer->source->mappings.at[mapping];
     row.filename = pc_import_string(importer, row.filename);
     row.attributes = pc_import_attribute_set(importer, row.attributes);
     return importer->mappings[mapping] = pc_intern_mapping(importer->builder, row);
 }
 
-uint32_t pc_import_location(pc_importer *importer, uint32_t location) {
-    if (is_settled(importer, importer->locations, location)) return importer->locations[location];
+uint32_t pc_import_new_location(pc_importer *importer, uint32_t location) {
+    if (!begin_row(importer, &importer->locations[location])) return 0;
     pc_location row = importer->source->locations.at[location];
     row.mapping = pc_import_mapping(importer, row.mapping);
     row.attributes = pc_import_attribute_set(importer, row.attributes);
 
     pc_line_list lines = pc_location_lines(importer->source, &row);
-    importer->line_list.count = 0;
-    PC_EACH (original, lines) {
-        pc_line line = *original;
-        line.function = pc_import_function(importer, line.function);
-        pc_builder_check(importer->builder, PC_TABLE_PUSH(&importer->line_list, line));
+    if (!pc_builder_check(importer->builder, PC_TABLE_RESERVE(&importer->line_list, lines.count))) return 0;
+    pc_line *imported = importer->line_list.writable;
+    for (uint32_t i = 0; i < lines.count; i++) {
+        imported[i] = lines.at[i];
+        imported[i].function = pc_import_function(importer, lines.at[i].function);
     }
-    lines = PC_ALL_ROWS(pc_line_list, importer->line_list);
+    lines.at = imported;
     return importer->locations[location] = pc_intern_location(importer->builder, row, lines);
 }
 
-uint32_t pc_import_stack(pc_importer *importer, uint32_t stack) {
-    if (is_settled(importer, importer->stacks, stack)) return importer->stacks[stack];
+uint32_t pc_import_new_stack(pc_importer *importer, uint32_t stack) {
+    if (!begin_row(importer, &importer->stacks[stack])) return 0;
     pc_index_list list = pc_stack_locations(importer->source, stack);
     list = import_each(importer, list, pc_import_location, &importer->location_list);
     return importer->stacks[stack] = pc_intern_stack(importer->builder, list);
 }
 
-uint32_t pc_import_link(pc_importer *importer, uint32_t link) {
-    if (is_settled(importer, importer->links, link)) return importer->links[link];
+uint32_t pc_import_new_link(pc_importer *importer, uint32_t link) {
+    if (!begin_row(importer, &importer->links[link])) return 0;
     return importer->links[link] = pc_intern_link(importer->builder, importer->source->links.at[link]);
 }
 

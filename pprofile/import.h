@@ -4,11 +4,13 @@
 #pragma once
 
 #include "pprofile/builder.h"
+#include "pprofile/set_memo.h"
 
 typedef struct {
     pc_builder *builder;
     const pc_batch *source;
     uint32_t *strings, *attributes, *functions, *mappings, *locations, *stacks, *links; /* new indices; 0 until known */
+    pc_set_memo sets;
     pc_indices attribute_list, location_list;
     PC_TABLE(pc_line) line_list;
     bool leaves_trail;
@@ -23,14 +25,61 @@ void pc_importer_free(pc_importer *importer);
  * start the importer with no builder. */
 void pc_importer_turn_to(pc_importer *importer, pc_builder *builder);
 
-uint32_t pc_import_string(pc_importer *importer, uint32_t string);
-uint32_t pc_import_attribute(pc_importer *importer, uint32_t attribute);
-uint32_t pc_import_function(pc_importer *importer, uint32_t function);
-uint32_t pc_import_mapping(pc_importer *importer, uint32_t mapping);
-uint32_t pc_import_location(pc_importer *importer, uint32_t location);
-uint32_t pc_import_stack(pc_importer *importer, uint32_t stack);
-uint32_t pc_import_link(pc_importer *importer, uint32_t link);
-pc_span pc_import_attribute_set(pc_importer *importer, pc_span attributes);
+/* For a builder that edits the source: strings, attributes and functions keep their indices, even if they repeat. */
+void pc_importer_keep_symbols(pc_importer *importer);
+
+/* For the functions below, which call these at the first sight of a row. */
+uint32_t pc_import_new_string(pc_importer *importer, uint32_t string);
+uint32_t pc_import_new_attribute(pc_importer *importer, uint32_t attribute);
+uint32_t pc_import_new_function(pc_importer *importer, uint32_t function);
+uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping);
+uint32_t pc_import_new_location(pc_importer *importer, uint32_t location);
+uint32_t pc_import_new_stack(pc_importer *importer, uint32_t stack);
+uint32_t pc_import_new_link(pc_importer *importer, uint32_t link);
+pc_span pc_import_new_attribute_set(pc_importer *importer, pc_span attributes, pc_set_note *note);
+
+/* Row 0 is row 0 everywhere. A repeat of the zero value is looked up anew each time, which is cheap: it is empty. */
+static inline bool pc_import_is_known(const uint32_t *known, uint32_t row) {
+    return known[row] || row == 0;
+}
+
+static inline uint32_t pc_import_string(pc_importer *importer, uint32_t row) {
+    return pc_import_is_known(importer->strings, row) ? importer->strings[row] : pc_import_new_string(importer, row);
+}
+
+static inline uint32_t pc_import_attribute(pc_importer *importer, uint32_t row) {
+    return pc_import_is_known(importer->attributes, row) ? importer->attributes[row]
+                                                         : pc_import_new_attribute(importer, row);
+}
+
+static inline uint32_t pc_import_function(pc_importer *importer, uint32_t row) {
+    return pc_import_is_known(importer->functions, row) ? importer->functions[row]
+                                                        : pc_import_new_function(importer, row);
+}
+
+static inline uint32_t pc_import_mapping(pc_importer *importer, uint32_t row) {
+    return pc_import_is_known(importer->mappings, row) ? importer->mappings[row] : pc_import_new_mapping(importer, row);
+}
+
+static inline uint32_t pc_import_location(pc_importer *importer, uint32_t row) {
+    return pc_import_is_known(importer->locations, row) ? importer->locations[row]
+                                                        : pc_import_new_location(importer, row);
+}
+
+static inline uint32_t pc_import_stack(pc_importer *importer, uint32_t row) {
+    return pc_import_is_known(importer->stacks, row) ? importer->stacks[row] : pc_import_new_stack(importer, row);
+}
+
+static inline uint32_t pc_import_link(pc_importer *importer, uint32_t row) {
+    return pc_import_is_known(importer->links, row) ? importer->links[row] : pc_import_new_link(importer, row);
+}
+
+static inline pc_span pc_import_attribute_set(pc_importer *importer, pc_span attributes) {
+    pc_set_note *note;
+    if (attributes.count == 0) return (pc_span){0};
+    if (pc_set_memo_recall(&importer->sets, attributes, &note)) return note->outcome;
+    return pc_import_new_attribute_set(importer, attributes, note);
+}
 
 /* All of a profile but its samples. */
 pc_profile pc_import_profile_head(pc_importer *importer, const pc_profile *profile);

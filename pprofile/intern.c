@@ -5,8 +5,10 @@
 
 /* What makes two rows of one table equal. Unused parts stay zero. */
 typedef struct {
-    uint64_t numbers[4];
-    pc_str content, attributes;
+    uint64_t first, second, third, fourth;
+    pc_str content;
+    pc_line_list lines;
+    pc_index_list attributes;
     const pc_value *value;
 } identity;
 
@@ -15,39 +17,56 @@ typedef identity identity_fn(const pc_builder *builder, uint32_t row);
 #define BYTES_OF(list) ((pc_str){(const char *)(list).at, (list).count * sizeof *(list).at})
 #define SPECIALISED static inline __attribute__((always_inline)) /* each table pays only for the parts it has */
 
-SPECIALISED uint64_t hash_of(const identity *id) {
-    bool has_numbers = id->numbers[0] | id->numbers[1] | id->numbers[2] | id->numbers[3];
-    uint64_t hash = has_numbers ? pc_hash(0, id->numbers, sizeof id->numbers) : 0;
-    if (id->content.size) hash = pc_hash(hash, id->content.at, id->content.size);
-    if (id->attributes.size) hash = pc_hash(hash, id->attributes.at, id->attributes.size);
-    return id->value ? pc_value_hash(hash, id->value) : hash;
+/* Lines and attributes come in ones and twos, where a loop beats a call. */
+SPECIALISED uint64_t hash_of(identity id) {
+    uint64_t hash = id.content.size ? pc_hash(0, id.content.at, id.content.size) : 0;
+    if (id.first | id.second) hash = pc_hash_pair(hash, id.first, id.second);
+    if (id.third | id.fourth) hash = pc_hash_pair(hash, id.third, id.fourth);
+    for (uint32_t i = 0; i < id.lines.count; i++) {
+        const pc_line *line = &id.lines.at[i];
+        hash = pc_hash_pair(hash, line->function, (uint64_t)line->line);
+        if (line->column) hash = pc_hash_pair(hash, UINT64_MAX, (uint64_t)line->column);
+    }
+    for (uint32_t i = 0; i < id.attributes.count; i++) hash = pc_hash_pair(hash, UINT64_MAX - 1, id.attributes.at[i]);
+    return id.value ? pc_value_hash(hash, id.value) : hash;
 }
 
-SPECIALISED bool equal(const identity *a, const identity *b) {
-    return memcmp(a->numbers, b->numbers, sizeof a->numbers) == 0 && pc_str_equal(a->content, b->content) &&
-           pc_str_equal(a->attributes, b->attributes) && (!a->value || pc_value_equal(a->value, b->value));
+SPECIALISED bool lines_equal(pc_line_list a, pc_line_list b) {
+    if (a.count != b.count) return false;
+    for (uint32_t i = 0; i < a.count; i++)
+        if (memcmp(&a.at[i], &b.at[i], sizeof(pc_line)) != 0) return false;
+    return true;
+}
+
+SPECIALISED bool equal(identity a, identity b) {
+    return a.first == b.first && a.second == b.second && a.third == b.third && a.fourth == b.fourth &&
+           pc_str_equal(a.content, b.content) && lines_equal(a.lines, b.lines) &&
+           pc_index_lists_equal(a.attributes, b.attributes) && (!a.value || pc_value_equal(a.value, b.value));
 }
 
 /* The row with this identity. If there is none, it is entered as the next row, which the finder is yet to see. */
 SPECIALISED uint32_t find_or_enter(pc_builder *builder, pc_row_finder *finder, identity_fn *at, identity wanted) {
-    uint64_t hash = hash_of(&wanted);
-    pc_probe probe = pc_index_probe(&finder->index, hash);
-    while (pc_probe_next(&probe)) {
-        identity candidate = at(builder, probe.row);
-        if (equal(&wanted, &candidate)) return probe.row;
-    }
-    pc_builder_check(builder, pc_index_add(&finder->index, hash, finder->rows_seen));
+    pc_probe probe = pc_index_probe(&finder->index, hash_of(wanted));
+    while (pc_probe_next(&probe))
+        if (equal(wanted, at(builder, probe.row))) return probe.row;
+    pc_builder_check(builder, pc_index_add_after(&finder->index, &probe, finder->rows_seen));
     return finder->rows_seen;
 }
 
-/* True if the caller is to append the row. Rows that the builder did not make are indexed only now, when needed. */
+/* Rows that the builder did not make are indexed only when they are needed. */
+__attribute__((noinline)) static void catch_up(pc_builder *builder, pc_row_finder *finder, identity_fn *at,
+                                               uint32_t count) {
+    if (!pc_builder_check(builder, pc_index_reserve(&finder->index, count))) return;
+    for (; finder->rows_seen < count; finder->rows_seen++)
+        find_or_enter(builder, finder, at, at(builder, finder->rows_seen));
+}
+
+/* True if the caller is to append the row. */
 SPECIALISED bool is_new(pc_builder *builder, pc_row_finder *finder, identity_fn *at, uint32_t count, identity wanted,
                         uint32_t *row) {
     *row = 0;
-    if (finder->rows_seen < count) pc_builder_check(builder, pc_index_reserve(&finder->index, count));
+    if (finder->rows_seen < count) catch_up(builder, finder, at, count);
     if (builder->failed) return false;
-    for (; finder->rows_seen < count; finder->rows_seen++)
-        find_or_enter(builder, finder, at, at(builder, finder->rows_seen));
     *row = find_or_enter(builder, finder, at, wanted);
     if (*row < count) return false;
     finder->rows_seen++;
@@ -58,7 +77,7 @@ static uint32_t appended(pc_builder *builder, uint32_t row, bool success) {
     return pc_builder_check(builder, success) ? row : 0;
 }
 
-static identity string_at(const pc_builder *builder, uint32_t row) {
+static inline identity string_at(const pc_builder *builder, uint32_t row) {
     return (identity){.content = builder->batch->strings.at[row]};
 }
 
@@ -71,11 +90,11 @@ uint32_t pc_intern_string(pc_builder *builder, pc_str text) {
     return appended(builder, row, kept && PC_TABLE_PUSH(&batch->strings, text));
 }
 
-static identity of_attribute(const pc_attribute *attribute) {
-    return (identity){.numbers = {attribute->key, attribute->unit}, .value = &attribute->value};
+SPECIALISED identity of_attribute(const pc_attribute *attribute) {
+    return (identity){.first = attribute->key, .second = attribute->unit, .value = &attribute->value};
 }
 
-static identity attribute_at(const pc_builder *builder, uint32_t row) {
+static inline identity attribute_at(const pc_builder *builder, uint32_t row) {
     return of_attribute(&builder->batch->attributes.at[row]);
 }
 
@@ -93,12 +112,14 @@ uint32_t pc_intern_pair(pc_builder *builder, pc_pair pair) {
                                (pc_attribute){.key = pc_intern_string(builder, pair.key), .value = pair.value});
 }
 
-static identity of_function(const pc_function *function) {
-    return (identity){
-        .numbers = {function->name, function->system_name, function->filename, (uint64_t)function->start_line}};
+SPECIALISED identity of_function(const pc_function *function) {
+    return (identity){.first = function->name,
+                      .second = function->system_name,
+                      .third = function->filename,
+                      .fourth = (uint64_t)function->start_line};
 }
 
-static identity function_at(const pc_builder *builder, uint32_t row) {
+static inline identity function_at(const pc_builder *builder, uint32_t row) {
     return of_function(&builder->batch->functions.at[row]);
 }
 
@@ -110,14 +131,15 @@ uint32_t pc_intern_function(pc_builder *builder, pc_function function) {
     return appended(builder, row, PC_TABLE_PUSH(&batch->functions, function));
 }
 
-static identity of_mapping(const pc_batch *batch, const pc_mapping *mapping) {
-    pc_index_list attributes = pc_attributes_in(batch, mapping->attributes);
-    return (identity){
-        .numbers = {mapping->memory_start, mapping->memory_limit, mapping->file_offset, mapping->filename},
-        .attributes = BYTES_OF(attributes)};
+SPECIALISED identity of_mapping(const pc_batch *batch, const pc_mapping *mapping) {
+    return (identity){.first = mapping->memory_start,
+                      .second = mapping->memory_limit,
+                      .third = mapping->file_offset,
+                      .fourth = mapping->filename,
+                      .attributes = pc_attributes_in(batch, mapping->attributes)};
 }
 
-static identity mapping_at(const pc_builder *builder, uint32_t row) {
+static inline identity mapping_at(const pc_builder *builder, uint32_t row) {
     return of_mapping(builder->batch, &builder->batch->mappings.at[row]);
 }
 
@@ -129,14 +151,14 @@ uint32_t pc_intern_mapping(pc_builder *builder, pc_mapping mapping) {
     return appended(builder, row, PC_TABLE_PUSH(&batch->mappings, mapping));
 }
 
-static identity of_location(const pc_batch *batch, const pc_location *location, pc_line_list lines) {
-    pc_index_list attributes = pc_attributes_in(batch, location->attributes);
-    return (identity){.numbers = {location->address, location->mapping},
-                      .content = BYTES_OF(lines),
-                      .attributes = BYTES_OF(attributes)};
+SPECIALISED identity of_location(const pc_batch *batch, const pc_location *location, pc_line_list lines) {
+    return (identity){.first = location->address,
+                      .second = location->mapping,
+                      .lines = lines,
+                      .attributes = pc_attributes_in(batch, location->attributes)};
 }
 
-static identity location_at(const pc_builder *builder, uint32_t row) {
+static inline identity location_at(const pc_builder *builder, uint32_t row) {
     const pc_location *location = &builder->batch->locations.at[row];
     return of_location(builder->batch, location, pc_location_lines(builder->batch, location));
 }
@@ -151,7 +173,7 @@ uint32_t pc_intern_location(pc_builder *builder, pc_location location, pc_line_l
     return appended(builder, row, kept && PC_TABLE_PUSH(&batch->locations, location));
 }
 
-static identity stack_at(const pc_builder *builder, uint32_t row) {
+static inline identity stack_at(const pc_builder *builder, uint32_t row) {
     pc_index_list locations = pc_stack_locations(builder->batch, row);
     return (identity){.content = BYTES_OF(locations)};
 }
@@ -166,11 +188,11 @@ uint32_t pc_intern_stack(pc_builder *builder, pc_index_list locations) {
     return appended(builder, row, kept && PC_TABLE_PUSH(&batch->stacks, stack));
 }
 
-static identity of_link(const pc_link *link) {
+SPECIALISED identity of_link(const pc_link *link) {
     return (identity){.content = {(const char *)link, sizeof *link}};
 }
 
-static identity link_at(const pc_builder *builder, uint32_t row) {
+static inline identity link_at(const pc_builder *builder, uint32_t row) {
     return of_link(&builder->batch->links.at[row]);
 }
 
@@ -227,9 +249,8 @@ static uint32_t drop_repeats(uint32_t *sorted, uint32_t count) {
     return kept;
 }
 
-static identity attribute_set_at(const pc_builder *builder, uint32_t row) {
-    pc_index_list attributes = pc_attributes_in(builder->batch, builder->sets.at[row]);
-    return (identity){.attributes = BYTES_OF(attributes)};
+static inline identity attribute_set_at(const pc_builder *builder, uint32_t row) {
+    return (identity){.attributes = pc_attributes_in(builder->batch, builder->sets.at[row])};
 }
 
 pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes) {
@@ -240,7 +261,7 @@ pc_span pc_intern_attribute_set(pc_builder *builder, pc_index_list attributes) {
     pc_sort_indices(sorted->writable, sorted->count);
     sorted->count = drop_repeats(sorted->writable, sorted->count);
 
-    identity wanted = {.attributes = BYTES_OF(*sorted)};
+    identity wanted = {.attributes = PC_ALL_ROWS(pc_index_list, *sorted)};
     uint32_t row;
     if (is_new(builder, &builder->attribute_sets, attribute_set_at, builder->sets.count, wanted, &row)) {
         pc_span set = {pool->count, sorted->count};
