@@ -25,6 +25,16 @@ bool pc_actions_can_redact(pc_actions actions) {
     return false;
 }
 
+static bool puts_attributes(pc_action_type type) {
+    return type <= PC_ACTION_UPSERT || type == PC_ACTION_EXTRACT;
+}
+
+bool pc_actions_see_attributes_singly(pc_actions actions) {
+    PC_EACH (action, actions)
+        if (puts_attributes(action->action)) return false;
+    return true;
+}
+
 static void output(pc_attribute_editor *editor, pc_attribute attribute) {
     uint32_t index = pc_intern_attribute(editor->builder, attribute);
     pc_builder_check(editor->builder, !editor->text.failed && PC_TABLE_PUSH(&editor->outputs, index));
@@ -102,8 +112,11 @@ static pc_status names_key(const pc_action *action, pc_str key, bool *named, pc_
 pc_status pc_actions_find_key(pc_actions actions, const pc_batch *batch, bool *found, pc_error *err) {
     PC_EACH (action, actions) {
         if (action->action != PC_ACTION_DELETE && action->action != PC_ACTION_HASH) continue;
+        bool has_one_key = action->key && !action->keys.count && !action->pattern;
+        size_t key_size = has_one_key ? strlen(action->key) : 0;
         for (uint32_t i = 1; i < batch->strings.count && !*found; i++)
-            PC_TRY(names_key(action, batch->strings.at[i], found, err));
+            if (!has_one_key || batch->strings.at[i].size == key_size)
+                PC_TRY(names_key(action, batch->strings.at[i], found, err));
     }
     return PC_OK;
 }
@@ -202,13 +215,10 @@ pc_status pc_attribute_editor_apply(pc_attribute_editor *editor, pc_index_list a
     editor->list.count = 0;
     if (!PC_TABLE_APPEND(&editor->list, attributes.at, attributes.count)) return pc_fail_nomem(err);
     for (size_t i = 0; i < editor->actions.count; i++) {
-        pc_action_type type = editor->actions.at[i].action;
-        bool adds = type <= PC_ACTION_UPSERT || type == PC_ACTION_EXTRACT;
-        PC_TRY(adds ? put_derived(editor, i, takes_constants, err) : replace_affected(editor, i, err));
+        bool puts = puts_attributes(editor->actions.at[i].action);
+        PC_TRY(puts ? put_derived(editor, i, takes_constants, err) : replace_affected(editor, i, err));
     }
-    editor->changed =
-        editor->list.count != attributes.count ||
-        (attributes.count && memcmp(editor->list.at, attributes.at, attributes.count * sizeof(uint32_t)) != 0);
+    editor->changed = !pc_index_lists_equal(PC_ALL_ROWS(pc_index_list, editor->list), attributes);
     return pc_builder_status(editor->builder, err);
 }
 

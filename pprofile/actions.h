@@ -42,6 +42,9 @@ typedef struct {
 /* Whether they can remove or rewrite data, and not just add to it. */
 bool pc_actions_can_redact(pc_actions actions);
 
+/* Whether what they do to a list is no more than what they would do to each of its attributes alone. */
+bool pc_actions_see_attributes_singly(pc_actions actions);
+
 /* Sets `*found` if a key that they delete or hash is among the batch's strings. Its value may be there too, and would
  * leave with the bytes of an unchanged request even if nothing refers to it. */
 pc_status pc_actions_find_key(pc_actions actions, const pc_batch *batch, bool *found, pc_error *err);

@@ -1,6 +1,7 @@
 #include "pipeline/component.h"
 #include "pipeline/profile_options.h"
 #include "pipeline/request_actions.h"
+#include "pprofile/set_memo.h"
 #include "processors/attributes/matcher.h"
 
 typedef enum { ON_PROFILE, ON_SAMPLE, ON_LOCATION, ON_MAPPING, CONTEXT_COUNT } context;
@@ -40,21 +41,36 @@ typedef struct {
     const pc_batch *in;
     pc_builder out;
     pc_attribute_editor editor;
+    pc_set_memo memos[2]; /* for lists that take no new keys, and for those that do */
     pc_matcher include, exclude;
     pc_indices mappings, locations, stacks; /* the edited copy of each, where some samples are to keep the original */
     pc_indices frames;
     context new_keys_go_to;
-    bool changed;
+    bool changed, is_set_new;
 } editing;
 
-/* Leaves `e->editor.changed` saying whether `*attributes` is new. */
-static pc_status edit_set(editing *e, context where, pc_span *attributes, pc_error *err) {
-    e->editor.changed = false;
-    if (!e->config->edits[where]) return PC_OK;
-    PC_TRY(
-        pc_attribute_editor_apply(&e->editor, pc_attributes_in(e->in, *attributes), where == e->new_keys_go_to, err));
-    if (e->editor.changed) *attributes = pc_intern_attribute_set(&e->out, PC_ALL_ROWS(pc_index_list, e->editor.list));
-    e->changed |= e->editor.changed;
+static const pc_span unchanged = {.start = UINT32_MAX};
+
+static pc_status run_actions(editing *e, pc_span attributes, bool takes_new_keys, pc_span *outcome, pc_error *err) {
+    PC_TRY(pc_attribute_editor_apply(&e->editor, pc_attributes_in(e->in, attributes), takes_new_keys, err));
+    *outcome =
+        e->editor.changed ? pc_intern_attribute_set(&e->out, PC_ALL_ROWS(pc_index_list, e->editor.list)) : unchanged;
+    return PC_OK;
+}
+
+/* Leaves `e->is_set_new` saying whether `*attributes` is. */
+static inline pc_status edit_set(editing *e, context where, pc_span *attributes, pc_error *err) {
+    e->is_set_new = false;
+    bool takes_new_keys = where == e->new_keys_go_to;
+    if (!e->config->edits[where] || (attributes->count == 0 && !takes_new_keys)) return PC_OK;
+    pc_set_note *note = &(pc_set_note){0};
+    if (attributes->count == 0 || !pc_set_memo_recall(&e->memos[takes_new_keys], *attributes, &note)) {
+        note->list = *attributes;
+        PC_TRY(run_actions(e, *attributes, takes_new_keys, &note->outcome, err));
+    }
+    if (note->outcome.start == unchanged.start) return PC_OK;
+    *attributes = note->outcome;
+    e->changed = e->is_set_new = true;
     return PC_OK;
 }
 
@@ -64,13 +80,13 @@ static pc_status edit_code_in_place(editing *e, pc_error *err) {
     for (uint32_t i = 1; i < e->in->mappings.count; i++) {
         pc_span attributes = e->in->mappings.at[i].attributes;
         PC_TRY(edit_set(e, ON_MAPPING, &attributes, err));
-        if (e->editor.changed && pc_builder_check(&e->out, PC_TABLE_RESERVE(&out->mappings, 0)))
+        if (e->is_set_new && pc_builder_check(&e->out, PC_TABLE_RESERVE(&out->mappings, 0)))
             out->mappings.writable[i].attributes = attributes;
     }
     for (uint32_t i = 1; i < e->in->locations.count; i++) {
         pc_span attributes = e->in->locations.at[i].attributes;
         PC_TRY(edit_set(e, ON_LOCATION, &attributes, err));
-        if (e->editor.changed && pc_builder_check(&e->out, PC_TABLE_RESERVE(&out->locations, 0)))
+        if (e->is_set_new && pc_builder_check(&e->out, PC_TABLE_RESERVE(&out->locations, 0)))
             out->locations.writable[i].attributes = attributes;
     }
     return PC_OK;
@@ -98,13 +114,13 @@ static pc_status edit_copies_of_code(editing *e, pc_error *err) {
     for (uint32_t i = 1; i < in->mappings.count; i++) {
         pc_mapping mapping = in->mappings.at[i];
         PC_TRY(edit_set(e, ON_MAPPING, &mapping.attributes, err));
-        e->mappings.writable[i] = e->editor.changed ? pc_intern_mapping(&e->out, mapping) : i;
+        e->mappings.writable[i] = e->is_set_new ? pc_intern_mapping(&e->out, mapping) : i;
     }
     for (uint32_t i = 1; i < in->locations.count; i++) {
         pc_location location = in->locations.at[i];
         PC_TRY(edit_set(e, ON_LOCATION, &location.attributes, err));
         location.mapping = e->mappings.at[location.mapping];
-        bool differs = e->editor.changed || location.mapping != in->locations.at[i].mapping;
+        bool differs = e->is_set_new || location.mapping != in->locations.at[i].mapping;
         e->locations.writable[i] =
             differs ? pc_intern_location(&e->out, location, pc_location_lines(in, &location)) : i;
     }
@@ -122,6 +138,10 @@ static evidence add_evidence(const editing *e, evidence so_far, pc_span attribut
                       so_far.for_exclude | pc_matcher_evidence(&e->exclude, attributes)};
 }
 
+static bool has_criteria(const attributes_config *config) {
+    return config->include.is_given || config->exclude.is_given;
+}
+
 static bool is_chosen(const editing *e, const pc_profile *profile, evidence found) {
     return (!e->config->include.is_given || pc_matcher_matches(&e->include, profile, found.for_include)) &&
            !pc_matcher_matches(&e->exclude, profile, found.for_exclude);
@@ -136,12 +156,13 @@ static pc_status edit_profile(editing *e, uint32_t index, pc_error *err) {
     else if (e->new_keys_go_to == ON_PROFILE) /* any sample that is chosen is so for its own attributes */
         e->new_keys_go_to = ON_SAMPLE;
 
+    bool is_selective = has_criteria(e->config);
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         pc_sample sample = profile->samples.at[i];
-        if (!is_chosen(e, profile, add_evidence(e, of_profile, sample.attributes))) continue;
+        if (is_selective && !is_chosen(e, profile, add_evidence(e, of_profile, sample.attributes))) continue;
         PC_TRY(edit_set(e, ON_SAMPLE, &sample.attributes, err));
         if (e->stacks.count) sample.stack = e->stacks.at[sample.stack];
-        if (!e->editor.changed && sample.stack == profile->samples.at[i].stack) continue;
+        if (!e->is_set_new && sample.stack == profile->samples.at[i].stack) continue;
         pc_sample *samples = pc_builder_edit_samples(&e->out, index);
         if (!samples) return pc_fail_nomem(err);
         samples[i] = sample;
@@ -150,13 +171,22 @@ static pc_status edit_profile(editing *e, uint32_t index, pc_error *err) {
     return PC_OK;
 }
 
-/* What nothing refers to would leave with the bytes of an unchanged request, so a match anywhere counts as a change. */
-static pc_status look_for_orphans(editing *e, pc_error *err) {
-    for (uint32_t i = 1; i < e->in->attributes.count && !e->changed; i++) {
+static pc_status edit_all_sets(editing *e, pc_error *err) {
+    const attributes_config *config = e->config;
+    if (!pc_set_memo_start(&e->memos[0], e->in) || !pc_set_memo_start(&e->memos[1], e->in)) return pc_fail_nomem(err);
+    if (config->edits[ON_LOCATION] || config->edits[ON_MAPPING])
+        PC_TRY(has_criteria(config) ? edit_copies_of_code(e, err) : edit_code_in_place(e, err));
+    for (uint32_t i = 0; i < e->in->profiles.count; i++) PC_TRY(edit_profile(e, i, err));
+    return PC_OK;
+}
+
+/* Sets `*found` if the actions would change an attribute from `first` on, were it alone in a list. */
+static pc_status find_affected(editing *e, uint32_t first, bool *found, pc_error *err) {
+    for (uint32_t i = first; i < e->in->attributes.count && !*found; i++) {
         PC_TRY(pc_attribute_editor_apply(&e->editor, (pc_index_list){&i, 1}, false, err));
-        e->changed = e->editor.changed;
+        *found = e->editor.changed;
     }
-    return pc_actions_find_key(e->actions, e->in, &e->changed, err);
+    return PC_OK;
 }
 
 static pc_status edit(editing *e, pc_error *err) {
@@ -165,13 +195,15 @@ static pc_status edit(editing *e, pc_error *err) {
     PC_TRY(pc_attribute_editor_start(&e->editor, &e->out, e->actions, err));
     PC_TRY(pc_matcher_start(&e->include, &config->include, e->in, err));
     PC_TRY(pc_matcher_start(&e->exclude, &config->exclude, e->in, err));
-    if (config->edits[ON_LOCATION] || config->edits[ON_MAPPING])
-        PC_TRY(config->include.is_given || config->exclude.is_given ? edit_copies_of_code(e, err)
-                                                                    : edit_code_in_place(e, err));
-    for (uint32_t i = 0; i < e->in->profiles.count; i++) PC_TRY(edit_profile(e, i, err));
+    bool has_work = !pc_actions_see_attributes_singly(e->actions);
+    PC_TRY(find_affected(e, 0, &has_work, err));
+    if (has_work) PC_TRY(edit_all_sets(e, err));
     if (!pc_actions_can_redact(e->actions)) return PC_OK;
     e->changed |= pc_builder_drop_original_payloads(&e->out);
-    return look_for_orphans(e, err);
+
+    /* What nothing refers to would leave with the bytes of an unchanged request, so a match anywhere is a change. */
+    if (has_work) PC_TRY(find_affected(e, 1, &e->changed, err));
+    return pc_actions_find_key(e->actions, e->in, &e->changed, err);
 }
 
 static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err) {
@@ -181,6 +213,7 @@ static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope
     pc_status status = pc_actions_resolve(config->actions, in, &arena, &e.actions, err);
     if (status == PC_OK) status = edit(&e, err);
     pc_attribute_editor_free(&e.editor);
+    for (size_t i = 0; i < PC_COUNT(e.memos); i++) pc_set_memo_free(&e.memos[i]);
     pc_matcher_free(&e.include);
     pc_matcher_free(&e.exclude);
     PC_TABLE_RELEASE(&e.mappings);

@@ -109,15 +109,17 @@ static pc_status cut_small_subtrees(pc_folding *f, shares *s, const pc_profile *
 static pc_status fold_profile(pc_folding *f, shares *s, uint32_t index, pc_error *err) {
     const pc_profile *profile = &f->in->profiles.at[index];
     bool cuts = f->config->min_share > 0;
-    PC_EACH (sample, profile->samples) PC_TRY(pc_fold_stack(f, sample->stack, err));
+    PC_EACH (sample, profile->samples)
+        if (!f->stacks.at[sample->stack].known) PC_TRY(pc_fold_stack(f, sample->stack, err));
     if (cuts) PC_TRY(cut_small_subtrees(f, s, profile, err));
 
+    pc_sample *samples = NULL;
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const pc_sample *original = &profile->samples.at[i];
         uint32_t stack = cuts ? s->cut.at[original->stack] - 1 : f->stacks.at[original->stack].stack;
         bool drops_times = f->config->timestamps == PC_TIMESTAMPS_DROP && original->timestamps.count;
         if (stack == original->stack && !drops_times) continue;
-        pc_sample *samples = pc_builder_edit_samples(&f->out, index);
+        if (!samples) samples = pc_builder_edit_samples(&f->out, index);
         if (!samples) return pc_fail_nomem(err);
         samples[i].stack = stack;
         if (drops_times) {
@@ -138,15 +140,33 @@ static pc_status look_for_orphans(pc_folding *f, pc_error *err) {
     return PC_OK;
 }
 
+static bool repeats_empty_string(const pc_batch *batch) {
+    for (uint32_t i = 1; i < batch->strings.count; i++)
+        if (batch->strings.at[i].size == 0) return true;
+    return false;
+}
+
+/* Results are looked up among the input's entries only to learn whether anything changes. If that is sure, all
+ * locations and stacks are made anew. Unless frames are compared, equal names can then wait for compaction too. */
+static void skip_the_search_for_change(pc_folding *f) {
+    f->changed = true;
+    pc_builder_drop_stacks(&f->out, f->in);
+    bool compares_frames = f->config->recursion == PC_RECURSION_FOLD || f->config->min_share > 0;
+    if (!compares_frames && !repeats_empty_string(f->in)) pc_importer_keep_symbols(&f->importer);
+}
+
 static pc_status fold(pc_folding *f, shares *s, pc_error *err) {
     const pc_batch *in = f->in;
     PC_TRY(pc_builder_start_edit(&f->out, in, err));
     PC_TRY(pc_importer_start(&f->importer, &f->out, in, err));
     if (!PC_TABLE_APPEND(&f->verdicts, NULL, in->strings.count) ||
+        !PC_TABLE_APPEND(&f->precedents, NULL, in->functions.count) || !PC_TABLE_RESERVE(&f->alone, in->lines.count) ||
         !PC_TABLE_APPEND(&f->frames_of, NULL, in->locations.count) ||
         !PC_TABLE_APPEND(&f->stacks, NULL, in->stacks.count))
         return pc_fail_nomem(err);
+    f->splices = f->config->granularity != PC_BY_ADDRESS && !pc_fold_shortens_stacks(f->config);
     f->changed = pc_builder_drop_original_payloads(&f->out);
+    if (pc_fold_is_sure_to_coarsen(f)) skip_the_search_for_change(f);
     for (uint32_t i = 0; i < in->profiles.count; i++) PC_TRY(fold_profile(f, s, i, err));
     return look_for_orphans(f, err);
 }
@@ -155,9 +175,10 @@ static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope
     pc_folding f = {.config = stage->config, .in = in->batch};
     shares s = {0};
     pc_status status = fold(&f, &s, err);
-    pc_table *tables[] = {&f.verdicts.untyped, &f.frames_of.untyped, &f.frames.untyped, &f.stacks.untyped,
-                          &f.steps.untyped,    &f.indices.untyped,   &f.lines.untyped,  &s.of_stacks.untyped,
-                          &s.of_nodes.untyped, &s.stacks.untyped,    &s.cut.untyped};
+    pc_table *tables[] = {&f.verdicts.untyped,  &f.frames_of.untyped, &f.frames.untyped, &f.stacks.untyped,
+                          &f.steps.untyped,     &f.indices.untyped,   &f.lines.untyped,  &s.of_stacks.untyped,
+                          &s.of_nodes.untyped,  &s.stacks.untyped,    &s.cut.untyped,    &f.alone.untyped,
+                          &f.precedents.untyped};
     for (size_t i = 0; i < PC_COUNT(tables); i++) pc_table_release(tables[i]);
     pc_tuples_free(&f.nodes);
     pc_buf_free(&f.name);

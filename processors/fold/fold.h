@@ -53,10 +53,15 @@ typedef struct {
 typedef struct {
     pc_name_verdict verdict;
     uint32_t location, line;
-    bool stays_inlined; /* it keeps sharing a location with its neighbours, */
-    uint32_t alone;     /* or else has this one */
+    bool stays_inlined; /* it keeps sharing a location with its neighbours, or else has its entry of `alone` */
     uint64_t identity;  /* equal for frames that read the same */
 } pc_fold_frame;
+
+/* The location that a function's latest frame got, and what else that depended on. */
+typedef struct {
+    uint32_t alone, mapping;
+    pc_span attributes;
+} pc_fold_precedent;
 
 /* A frame in a stack. */
 typedef struct {
@@ -77,12 +82,15 @@ typedef struct {
     pc_builder out;
     pc_importer importer; /* from `in` to its own edit, which gives equal entries one index */
     bool changed;
+    bool splices; /* each frame stays and gets a location of its own, so `alone` is all there is to know of it */
     size_t frames_walked;
 
     PC_TABLE(pc_name_verdict) verdicts; /* by string */
-    PC_TABLE(pc_span) frames_of;        /* by location; root first, and empty until needed */
+    PC_TABLE(pc_span) frames_of;        /* by location; leaf first, and empty until needed */
     PC_TABLE(pc_fold_frame) frames;
-    PC_TABLE(pc_folded_stack) stacks; /* by stack */
+    pc_indices alone;                       /* by frame: a location of the output with that frame only */
+    PC_TABLE(pc_fold_precedent) precedents; /* by function */
+    PC_TABLE(pc_folded_stack) stacks;       /* by stack */
     PC_TABLE(pc_fold_step) steps;
     pc_tuples nodes;
 
@@ -92,12 +100,19 @@ typedef struct {
 } pc_folding;
 
 pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_name_verdict *out, pc_error *err);
-pc_status pc_fold_frames_of(pc_folding *f, uint32_t location, pc_span *out, pc_error *err);
+
+/* Fills in `f->frames_of.at[location]`, which must be empty. */
+pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err);
+
+/* A quick look, which may miss it: whether the granularity takes something from a frame that a sample has. */
+bool pc_fold_is_sure_to_coarsen(const pc_folding *f);
+
+bool pc_fold_shortens_stacks(const pc_fold_config *config);
 
 /* Stacks share locations, and profiles share stacks, so a small request can stand for hours of work. */
 pc_status pc_fold_count_walk(pc_folding *f, size_t frames, pc_error *err);
 
-/* Fills in `f->stacks.at[stack]`. */
+/* Fills in `f->stacks.at[stack]`, which must not be known. */
 pc_status pc_fold_stack(pc_folding *f, uint32_t stack, pc_error *err);
 
 /* The stack of the output that these steps make. */

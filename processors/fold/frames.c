@@ -1,6 +1,7 @@
 /* What becomes of one frame, wherever it is. Nothing here looks at other frames. */
 #include "processors/fold/fold.h"
 
+#include "base/number.h"
 #include "pprofile/keys.h"
 
 static pc_status test_any(pc_patterns patterns, pc_str name, bool *matched, pc_error *err) {
@@ -71,18 +72,16 @@ static pc_function folded_function(pc_folding *f, pc_function function, pc_name_
     return (pc_function){.name = verdict.name, .filename = function.filename};
 }
 
-/* Gives the frame a location of its own. */
-static void set_apart(pc_folding *f, pc_fold_frame *frame, pc_line line) {
+/* A location for the frame alone. The attributes of `location` are imported already. */
+static uint32_t set_apart(pc_folding *f, pc_location location, pc_line line, pc_name_verdict verdict) {
     pc_granularity granularity = f->config->granularity;
-    pc_location location = f->in->locations.at[frame->location];
     location.mapping = pc_import_mapping(&f->importer, location.mapping);
-    location.attributes = pc_import_attribute_set(&f->importer, location.attributes);
     line.function = pc_import_function(&f->importer, line.function);
     pc_function function = f->out.batch->functions.at[line.function];
 
-    bool is_folded = frame->verdict.is_renamed || frame->verdict.collapses;
+    bool is_folded = verdict.is_renamed || verdict.collapses;
     if (is_folded) {
-        function = folded_function(f, function, frame->verdict);
+        function = folded_function(f, function, verdict);
         location.attributes = mark_as_folded(f, location.attributes);
     }
     if (is_folded || granularity >= PC_BY_FUNCTION) line.line = 0;
@@ -93,9 +92,24 @@ static void set_apart(pc_folding *f, pc_fold_frame *frame, pc_line line) {
         if (granularity == PC_BY_FILE && function.filename)
             function = (pc_function){.name = function.filename, .filename = function.filename};
     }
-    line.function = pc_intern_function(&f->out, function);
-    frame->alone = pc_intern_location(&f->out, location, (pc_line_list){&line, location.lines.count > 0});
-    frame->identity = function.name ? function.name : (uint64_t)1 << 32 | frame->alone;
+    if (is_folded || granularity == PC_BY_FILE) line.function = pc_intern_function(&f->out, function);
+    return pc_intern_location(&f->out, location, (pc_line_list){&line, location.lines.count > 0});
+}
+
+/* Without its address and line, a named frame is nearly always the same as the last one of its function. */
+static uint32_t location_alone(pc_folding *f, pc_location location, pc_line line, pc_name_verdict verdict) {
+    location.attributes = pc_import_attribute_set(&f->importer, location.attributes);
+    if (f->config->granularity < PC_BY_FUNCTION || !verdict.name) return set_apart(f, location, line, verdict);
+    pc_fold_precedent *last = &f->precedents.writable[line.function];
+    if (!last->alone || last->mapping != location.mapping || !pc_spans_equal(last->attributes, location.attributes))
+        *last = (pc_fold_precedent){set_apart(f, location, line, verdict), location.mapping, location.attributes};
+    return last->alone;
+}
+
+static uint64_t identity_of(const pc_batch *batch, uint32_t alone) {
+    pc_line_list lines = pc_location_lines(batch, &batch->locations.at[alone]);
+    uint32_t name = lines.count ? batch->functions.at[lines.at->function].name : 0;
+    return name ? name : (uint64_t)1 << 32 | alone;
 }
 
 static pc_status add_frame(pc_folding *f, uint32_t location, uint32_t line_index, pc_line line, pc_error *err) {
@@ -104,18 +118,37 @@ static pc_status add_frame(pc_folding *f, uint32_t location, uint32_t line_index
     frame.stays_inlined =
         f->config->granularity == PC_BY_ADDRESS && !frame.verdict.is_renamed && !frame.verdict.collapses;
     frame.identity = frame.verdict.name;
-    if (!frame.stays_inlined || !frame.verdict.name) set_apart(f, &frame, line);
-    return PC_TABLE_PUSH(&f->frames, frame) ? PC_OK : pc_fail_nomem(err);
+    uint32_t alone = 0;
+    if (!frame.stays_inlined || !frame.verdict.name) {
+        alone = location_alone(f, f->in->locations.at[location], line, frame.verdict);
+        if (!f->splices) frame.identity = identity_of(f->out.batch, alone);
+    }
+    bool is_kept = PC_TABLE_PUSH(&f->alone, alone) && (f->splices || PC_TABLE_PUSH(&f->frames, frame));
+    return is_kept ? PC_OK : pc_fail_nomem(err);
 }
 
-pc_status pc_fold_frames_of(pc_folding *f, uint32_t location, pc_span *out, pc_error *err) {
-    *out = f->frames_of.at[location];
-    if (out->count) return PC_OK;
+pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err) {
     pc_line_list lines = pc_location_lines(f->in, &f->in->locations.at[location]);
-    out->start = f->frames.count;
-    if (lines.count == 0) PC_TRY(add_frame(f, location, 0, (pc_line){0}, err));
-    for (uint32_t i = lines.count; i-- > 0;) PC_TRY(add_frame(f, location, i, lines.at[i], err));
-    out->count = f->frames.count - out->start;
-    f->frames_of.writable[location] = *out;
+    pc_span frames = {f->alone.count, PC_MAX(lines.count, 1)};
+    for (uint32_t i = 0; i < frames.count; i++)
+        PC_TRY(add_frame(f, location, i, lines.count ? lines.at[i] : (pc_line){0}, err));
+    f->frames_of.writable[location] = frames;
     return PC_OK;
+}
+
+static bool has_too_fine_a_leaf(const pc_folding *f, uint32_t stack) {
+    const pc_batch *in = f->in;
+    pc_index_list locations = pc_stack_locations(in, stack);
+    const pc_location *leaf = &in->locations.at[locations.count ? locations.at[0] : 0];
+    pc_line_list lines = pc_location_lines(in, leaf);
+    if (lines.count == 0 || in->strings.at[in->functions.at[lines.at->function].name].size == 0) return false;
+    return leaf->address || (f->config->granularity >= PC_BY_FUNCTION && lines.at->line);
+}
+
+bool pc_fold_is_sure_to_coarsen(const pc_folding *f) {
+    if (f->config->granularity == PC_BY_ADDRESS) return false;
+    PC_EACH (profile, f->in->profiles)
+        PC_EACH (sample, profile->samples)
+            if (has_too_fine_a_leaf(f, sample->stack)) return true;
+    return false;
 }

@@ -59,6 +59,11 @@ static uint32_t fold_recursion(path p) {
     return kept;
 }
 
+bool pc_fold_shortens_stacks(const pc_fold_config *config) {
+    return config->prune.count || config->hide.count || config->collapse.count ||
+           config->recursion == PC_RECURSION_FOLD || config->max_depth || config->min_share > 0;
+}
+
 static uint32_t shorten(const pc_fold_config *config, path p) {
     if (config->prune.count) p.count = prune(p);
     if (config->hide.count) p.count = hide(p);
@@ -73,16 +78,24 @@ pc_status pc_fold_count_walk(pc_folding *f, size_t frames, pc_error *err) {
     return pc_fail(err, PC_TOO_LARGE, "its stacks spread out to more than %d frames", MOST_FRAMES_WALKED);
 }
 
-static pc_status spread_out(pc_folding *f, pc_index_list locations, pc_error *err) {
-    for (uint32_t position = locations.count; position-- > 0;) {
-        pc_span frames;
-        PC_TRY(pc_fold_frames_of(f, locations.at[position], &frames, err));
-        PC_TRY(pc_fold_count_walk(f, frames.count, err));
-        for (uint32_t i = 0; i < frames.count; i++)
-            if (!PC_TABLE_PUSH(&f->steps, (pc_fold_step){.frame = frames.start + i, .position = position}))
-                return pc_fail_nomem(err);
+static pc_status count_frames(pc_folding *f, pc_index_list locations, size_t *out, pc_error *err) {
+    const pc_span *frames_of = f->frames_of.at;
+    size_t count = 0;
+    for (uint32_t i = 0; i < locations.count; i++) {
+        uint32_t location = locations.at[i];
+        if (frames_of[location].count == 0) PC_TRY(pc_fold_location(f, location, err));
+        count += frames_of[location].count;
     }
-    return PC_OK;
+    *out = count;
+    return pc_fold_count_walk(f, count, err);
+}
+
+static void spread_out(pc_folding *f, pc_index_list locations) {
+    for (uint32_t position = locations.count; position-- > 0;) {
+        pc_span frames = f->frames_of.at[locations.at[position]];
+        for (uint32_t i = frames.count; i-- > 0;)
+            f->steps.writable[f->steps.count++] = (pc_fold_step){.frame = frames.start + i, .position = position};
+    }
 }
 
 static void place_in_tree(pc_folding *f, path p) {
@@ -91,17 +104,44 @@ static void place_in_tree(pc_folding *f, path p) {
     pc_builder_check(&f->out, !f->nodes.failed);
 }
 
-pc_status pc_fold_stack(pc_folding *f, uint32_t stack, pc_error *err) {
-    if (f->stacks.at[stack].known) return PC_OK;
+static void rebuild(pc_folding *f, pc_index_list locations, size_t frame_count, pc_folded_stack *out) {
+    if (!pc_builder_check(&f->out, PC_TABLE_RESERVE(&f->steps, frame_count))) return;
     pc_span steps = {f->steps.count, 0};
-    PC_TRY(spread_out(f, pc_stack_locations(f->in, stack), err));
-    if (f->steps.count > steps.start) {
-        path p = {f->frames.at, f->steps.writable + steps.start, f->steps.count - steps.start};
-        p.count = steps.count = shorten(f->config, p);
-        if (f->config->min_share > 0) place_in_tree(f, p);
-    }
-    f->stacks.writable[stack] = (pc_folded_stack){true, steps, pc_fold_emit(f, steps)};
+    spread_out(f, locations);
+    path p = {f->frames.at, f->steps.writable + steps.start, (uint32_t)frame_count};
+    p.count = steps.count = shorten(f->config, p);
+    if (f->config->min_share > 0) place_in_tree(f, p);
+    out->steps = steps;
+    out->stack = pc_fold_emit(f, steps);
     f->steps.count = steps.start + (f->config->min_share > 0 ? steps.count : 0); /* nothing else needs them again */
+}
+
+/* Where no pass has work, each location just gives way to those of its frames. How many it has is hard to predict, so
+ * they are copied by the handful, and the next location writes over what was too much. */
+static void splice(pc_folding *f, pc_index_list locations, size_t frame_count, pc_folded_stack *out) {
+    enum { HANDFUL = 4 };
+    f->indices.count = 0;
+    bool has_room = PC_TABLE_RESERVE(&f->indices, frame_count + HANDFUL) && PC_TABLE_RESERVE(&f->alone, HANDFUL);
+    if (!pc_builder_check(&f->out, has_room)) return;
+    const pc_span *frames_of = f->frames_of.at;
+    const uint32_t *alone = f->alone.at;
+    uint32_t *next = f->indices.writable;
+    for (uint32_t i = 0; i < locations.count; i++) {
+        pc_span frames = frames_of[locations.at[i]];
+        memcpy(next, alone + frames.start, HANDFUL * sizeof *next);
+        if (frames.count > HANDFUL) memcpy(next, alone + frames.start, frames.count * sizeof *next);
+        next += frames.count;
+    }
+    out->stack = pc_intern_stack(&f->out, (pc_index_list){f->indices.at, (uint32_t)frame_count});
+}
+
+pc_status pc_fold_stack(pc_folding *f, uint32_t stack, pc_error *err) {
+    pc_index_list locations = pc_stack_locations(f->in, stack);
+    size_t frame_count;
+    PC_TRY(count_frames(f, locations, &frame_count, err));
+    pc_folded_stack *folded = &f->stacks.writable[stack];
+    folded->known = true;
+    if (frame_count) (f->splices ? splice : rebuild)(f, locations, frame_count, folded);
     return pc_builder_status(&f->out, err);
 }
 
@@ -133,8 +173,8 @@ uint32_t pc_fold_emit(pc_folding *f, pc_span steps) {
     for (uint32_t end = p.count, start; end > 0; end = start) {
         for (start = end - 1; is_inlined_into_previous(p, start);) start--;
         const pc_fold_frame *frame = frame_at(p, start);
-        uint32_t location =
-            frame->stays_inlined ? join_inlined(f, (path){p.frames, p.steps + start, end - start}) : frame->alone;
+        uint32_t location = frame->stays_inlined ? join_inlined(f, (path){p.frames, p.steps + start, end - start})
+                                                 : f->alone.at[p.steps[start].frame];
         pc_builder_check(&f->out, PC_TABLE_PUSH(&f->indices, location));
     }
     return pc_intern_stack(&f->out, PC_ALL_ROWS(pc_index_list, f->indices));
