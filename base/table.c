@@ -11,7 +11,8 @@ static size_t growth(const pc_table *table) {
     return table->count / 2 + 4;
 }
 
-bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes) {
+/* Rare, and so kept out of the functions that appending is inlined into. */
+__attribute__((noinline)) bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes) {
     if (more > MOST_ROWS - table->count) return false;
     size_t capacity = table->count + (more ? PC_MAX(more, growth(table)) : 0);
     capacity = PC_MIN(capacity, MOST_ROWS);

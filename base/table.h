@@ -56,6 +56,9 @@ static inline bool pc_spans_equal(pc_span a, pc_span b) {
 /* Appends `count` rows that lie outside the table, or zeroed ones if `rows` is NULL. False when memory runs out. */
 #define PC_TABLE_APPEND(table, rows, count) pc_table_append(&(table)->untyped, rows, count, PC_ROW_BYTES(*(table)))
 
+/* Copies a span of `from` over the rows of `to` from `start` on, which are known to be there and unshared. */
+#define PC_COPY_ROWS(to, start, from, span) pc_table_copy((to).untyped, start, (from).untyped, span, PC_ROW_BYTES(to))
+
 #define PC_TABLE_RELEASE(table) pc_table_release(&(table)->untyped)
 
 /* Visits the rows of anything that has `at` and `count`. */
@@ -85,16 +88,27 @@ static inline bool pc_table_reserve(pc_table *table, size_t more, size_t row_byt
     return pc_table_reallocate(table, more, row_bytes);
 }
 
+/* One row is the usual case, and with a constant size it needs no call. */
+static inline void pc_copy_rows(void *to, const void *from, size_t count, size_t row_bytes) {
+    if (count == 1)
+        memcpy(to, from, row_bytes);
+    else
+        memcpy(to, from, count * row_bytes);
+}
+
+static inline void pc_table_copy(pc_table to, uint32_t start, pc_table from, pc_span span, size_t row_bytes) {
+    if (span.count == 0) return;
+    pc_copy_rows((char *)to.at + start * row_bytes, (char *)from.at + span.start * row_bytes, span.count, row_bytes);
+}
+
 static inline bool pc_table_append(pc_table *table, const void *rows, size_t count, size_t row_bytes) {
     if (count == 0) return true;
     if (!pc_table_reserve(table, count, row_bytes)) return false;
     char *end = (char *)table->at + table->count * row_bytes;
-    if (!rows)
-        memset(end, 0, count * row_bytes);
-    else if (count == 1) /* the usual case, and with a constant size it needs no call */
-        memcpy(end, rows, row_bytes);
+    if (rows)
+        pc_copy_rows(end, rows, count, row_bytes);
     else
-        memcpy(end, rows, count * row_bytes);
+        memset(end, 0, count * row_bytes);
     table->count += (uint32_t)count;
     return true;
 }

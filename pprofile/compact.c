@@ -1,34 +1,53 @@
 #include "pprofile/compact.h"
 
 #include "base/number.h"
-#include "base/tuples.h"
 
 /* Merged samples need their timestamps side by side, so one pass groups and counts, and a second fills. */
 typedef struct {
     pc_builder *builder;
     pc_sample_grouping grouping;
-    pc_samples merged;
-    pc_tuples identities; /* numbered as the rows of `merged` are */
-    pc_indices groups;    /* for each sample of the sources, its row in `merged` */
+    pc_samples merged; /* like the next two, it has room for all samples from the start */
+    pc_index index;    /* of `merged`; twice as roomy as usual, since most probes miss */
+    pc_indices groups; /* for each sample of the sources, its row in `merged` */
 } merger;
 
-static void count_sample(merger *m, pc_importer *importer, const pc_sample *sample) {
+/* The row that the sample would make by itself. Until `lay_out`, `values.count` only says whether there are any. */
+static pc_sample row_for(pc_importer *importer, const pc_sample *sample, pc_sample_grouping grouping) {
     pc_sample row = {.stack = pc_import_stack(importer, sample->stack)};
-    if (m->grouping != PC_BY_STACK) {
+    if (grouping != PC_BY_STACK) {
         row.attributes = pc_import_attribute_set(importer, sample->attributes);
         row.link = pc_import_link(importer, sample->link);
     }
-    uint32_t events = m->grouping == PC_BY_IDENTITY ? sample->timestamps.count : 0;
-    bool paired = events && sample->values.count;
-    uint64_t shape = (events > 0) + paired + (row.attributes.count ? 4 : 0);
-    uint32_t group =
-        PC_TUPLE_NUMBER(&m->identities, (uint64_t)row.stack << 32 | row.link, shape << 32 | row.attributes.start);
-    bool stored = !m->identities.failed && (group < m->merged.count || PC_TABLE_PUSH(&m->merged, row));
-    if (!pc_builder_check(m->builder, stored && PC_TABLE_PUSH(&m->groups, group))) return;
+    row.timestamps.count = grouping == PC_BY_IDENTITY ? sample->timestamps.count : 0;
+    row.values.count = row.timestamps.count == 0 || sample->values.count > 0;
+    return row;
+}
 
-    pc_sample *merged = m->merged.writable + group;
-    pc_builder_check(m->builder, !__builtin_add_overflow(merged->timestamps.count, events, &merged->timestamps.count));
-    merged->values.count = paired ? merged->timestamps.count : events == 0;
+static bool are_alike(const pc_sample *a, const pc_sample *b) {
+    return a->stack == b->stack && a->link == b->link && pc_spans_equal(a->attributes, b->attributes) &&
+           a->values.count == b->values.count && (a->timestamps.count > 0) == (b->timestamps.count > 0);
+}
+
+/* Counts the row into the one of `merged` that is like it, or else adds it. Returns which that is. */
+static uint32_t join_group(merger *m, pc_sample row) {
+    pc_probe probe =
+        pc_index_probe(&m->index, pc_hash_pair(0, (uint64_t)row.stack << 32 | row.link, row.attributes.start));
+    while (pc_probe_next(&probe)) {
+        pc_sample *group = &m->merged.writable[probe.row];
+        if (!are_alike(group, &row)) continue;
+        pc_builder_check(m->builder, !__builtin_add_overflow(group->timestamps.count, row.timestamps.count,
+                                                             &group->timestamps.count));
+        return probe.row;
+    }
+    pc_index_add_after(&m->index, &probe, m->merged.count);
+    m->merged.writable[m->merged.count] = row;
+    return m->merged.count++;
+}
+
+static void group_samples(merger *m, pc_importer *importer, pc_samples samples) {
+    uint32_t *group = m->groups.writable + m->groups.count;
+    m->groups.count += samples.count;
+    PC_EACH (sample, samples) *group++ = join_group(m, row_for(importer, sample, m->grouping));
 }
 
 /* Gives each row its place in the value arrays. `timestamps.count` then starts again, as the mark of what is filled. */
@@ -37,6 +56,7 @@ static void lay_out(merger *m) {
     pc_sample *rows = m->merged.writable;
     size_t values = 0, timestamps = 0;
     for (uint32_t i = 0; i < m->merged.count; i++) {
+        if (rows[i].values.count) rows[i].values.count = PC_MAX(rows[i].timestamps.count, 1);
         rows[i].values.start = (uint32_t)(batch->values.count + values);
         rows[i].timestamps.start = (uint32_t)(batch->timestamps.count + timestamps);
         values += rows[i].values.count;
@@ -55,11 +75,8 @@ static void fill_sample(merger *m, pc_sample *merged, const pc_batch *source, co
         return;
     }
     uint32_t filled = merged->timestamps.count;
-    memcpy(batch->timestamps.writable + merged->timestamps.start + filled,
-           source->timestamps.at + sample->timestamps.start, sample->timestamps.count * sizeof(uint64_t));
-    if (sample->values.count)
-        memcpy(batch->values.writable + merged->values.start + filled, source->values.at + sample->values.start,
-               sample->values.count * sizeof(int64_t));
+    PC_COPY_ROWS(batch->timestamps, merged->timestamps.start + filled, source->timestamps, sample->timestamps);
+    PC_COPY_ROWS(batch->values, merged->values.start + filled, source->values, sample->values);
     merged->timestamps.count += sample->timestamps.count;
 }
 
@@ -68,11 +85,10 @@ static void merge_samples(merger *m, const pc_sample_source *sources, size_t sou
     for (size_t i = 0; i < source_count; i++) count += sources[i].profile->samples.count;
     if (count == 0) return;
     bool reserved = PC_TABLE_RESERVE(&m->groups, count) && PC_TABLE_RESERVE(&m->merged, count) &&
-                    PC_TABLE_RESERVE(&m->identities.words, 2 * count) && pc_index_reserve(&m->identities.index, count);
+                    pc_index_reserve(&m->index, 2 * count);
     if (!pc_builder_check(m->builder, reserved)) return;
 
-    for (size_t i = 0; i < source_count; i++)
-        PC_EACH (sample, sources[i].profile->samples) count_sample(m, sources[i].importer, sample);
+    for (size_t i = 0; i < source_count; i++) group_samples(m, sources[i].importer, sources[i].profile->samples);
     if (!m->builder->failed) lay_out(m);
     if (m->builder->failed) return;
 
@@ -87,7 +103,7 @@ pc_samples pc_import_samples(pc_builder *builder, const pc_sample_source *source
                              pc_sample_grouping grouping) {
     merger m = {.builder = builder, .grouping = grouping};
     merge_samples(&m, sources, source_count);
-    pc_tuples_free(&m.identities);
+    pc_index_free(&m.index);
     PC_TABLE_RELEASE(&m.groups);
     return m.merged;
 }
@@ -95,7 +111,7 @@ pc_samples pc_import_samples(pc_builder *builder, const pc_sample_source *source
 static pc_status import_all(pc_builder *builder, pc_importer *importer, const pc_batch *batch, pc_error *err) {
     PC_TRY(pc_builder_start_borrowing(builder, batch, err));
     PC_TRY(pc_importer_start(importer, builder, batch, err));
-    pc_builder_expect(builder, batch);
+    pc_import_all_stacks(importer);
     builder->batch->resources.untyped = pc_table_share(batch->resources.untyped);
     builder->batch->scopes.untyped = pc_table_share(batch->scopes.untyped);
     for (uint32_t i = 0; i < batch->profiles.count; i++) {

@@ -11,7 +11,7 @@ static void copy_profile(pc_importer *importer, const pc_profile *profile) {
 static void copy_all(pc_importer *importer) {
     const pc_batch *batch = importer->source;
     uint32_t scope = 0, profile = 0;
-    pc_builder_expect(importer->builder, batch);
+    pc_import_all_stacks(importer);
     for (uint32_t resource = 0; resource < batch->resources.count; resource++) {
         pc_builder_add_resource(importer->builder, batch->resources.at[resource]);
         for (; scope < batch->scopes.count && batch->scopes.at[scope].resource == resource; scope++) {

@@ -1,6 +1,11 @@
 #include "pprofile/import.h"
 
 #include "base/memory.h"
+#include "pprofile/reach.h"
+
+/* With interning inlined, a row stays in registers. Passed to a call, it is written field by field and read back whole,
+ * which stalls the processor. */
+#define ONE_PIECE __attribute__((flatten, noinline))
 
 pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc_batch *source, pc_error *err) {
     size_t rows = (size_t)source->strings.count + source->attributes.count + source->functions.count +
@@ -50,12 +55,12 @@ static inline bool begin_row(pc_importer *importer, const uint32_t *known) {
     return !importer->builder->failed;
 }
 
-uint32_t pc_import_new_string(pc_importer *importer, uint32_t string) {
+ONE_PIECE uint32_t pc_import_new_string(pc_importer *importer, uint32_t string) {
     if (!begin_row(importer, &importer->strings[string])) return 0;
     return importer->strings[string] = pc_intern_string(importer->builder, importer->source->strings.at[string]);
 }
 
-uint32_t pc_import_new_attribute(pc_importer *importer, uint32_t attribute) {
+ONE_PIECE uint32_t pc_import_new_attribute(pc_importer *importer, uint32_t attribute) {
     if (!begin_row(importer, &importer->attributes[attribute])) return 0;
     pc_attribute row = importer->source->attributes.at[attribute];
     row.key = pc_import_string(importer, row.key);
@@ -63,23 +68,24 @@ uint32_t pc_import_new_attribute(pc_importer *importer, uint32_t attribute) {
     return importer->attributes[attribute] = pc_intern_attribute(importer->builder, row);
 }
 
-static inline pc_index_list import_each(pc_importer *importer, pc_index_list list,
+static inline pc_index_list import_each(pc_importer *importer, pc_index_list list, const uint32_t *known,
                                         uint32_t (*import)(pc_importer *, uint32_t), pc_indices *scratch) {
     if (!pc_builder_check(importer->builder, PC_TABLE_RESERVE(scratch, list.count))) return (pc_index_list){0};
     uint32_t *imported = scratch->writable;
-    for (uint32_t i = 0; i < list.count; i++) imported[i] = import(importer, list.at[i]);
+    for (size_t i = 0; i < list.count; i++)
+        imported[i] = known[list.at[i]] ? known[list.at[i]] : import(importer, list.at[i]);
     return (pc_index_list){imported, list.count};
 }
 
-pc_span pc_import_new_attribute_set(pc_importer *importer, pc_span attributes, pc_set_note *note) {
+ONE_PIECE pc_span pc_import_new_attribute_set(pc_importer *importer, pc_span attributes, pc_set_note *note) {
     pc_index_list list = pc_attributes_in(importer->source, attributes);
-    list = import_each(importer, list, pc_import_attribute, &importer->attribute_list);
+    list = import_each(importer, list, importer->attributes, pc_import_attribute, &importer->attribute_list);
     pc_span set = pc_intern_attribute_set(importer->builder, list);
     if (!importer->leaves_trail) *note = (pc_set_note){attributes, set}; /* it holds for this builder alone */
     return set;
 }
 
-uint32_t pc_import_new_function(pc_importer *importer, uint32_t function) {
+ONE_PIECE uint32_t pc_import_new_function(pc_importer *importer, uint32_t function) {
     if (!begin_row(importer, &importer->functions[function])) return 0;
     pc_function row = importer->source->functions.at[function];
     row.name = pc_import_string(importer, row.name);
@@ -88,7 +94,7 @@ uint32_t pc_import_new_function(pc_importer *importer, uint32_t function) {
     return importer->functions[function] = pc_intern_function(importer->builder, row);
 }
 
-uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping) {
+ONE_PIECE uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping) {
     if (!begin_row(importer, &importer->mappings[mapping])) return 0;
     pc_mapping row = importer->source->mappings.at[mapping];
     row.filename = pc_import_string(importer, row.filename);
@@ -96,7 +102,7 @@ uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping) {
     return importer->mappings[mapping] = pc_intern_mapping(importer->builder, row);
 }
 
-uint32_t pc_import_new_location(pc_importer *importer, uint32_t location) {
+ONE_PIECE uint32_t pc_import_new_location(pc_importer *importer, uint32_t location) {
     if (!begin_row(importer, &importer->locations[location])) return 0;
     pc_location row = importer->source->locations.at[location];
     row.mapping = pc_import_mapping(importer, row.mapping);
@@ -113,16 +119,38 @@ uint32_t pc_import_new_location(pc_importer *importer, uint32_t location) {
     return importer->locations[location] = pc_intern_location(importer->builder, row, lines);
 }
 
-uint32_t pc_import_new_stack(pc_importer *importer, uint32_t stack) {
+ONE_PIECE uint32_t pc_import_new_stack(pc_importer *importer, uint32_t stack) {
     if (!begin_row(importer, &importer->stacks[stack])) return 0;
     pc_index_list list = pc_stack_locations(importer->source, stack);
-    list = import_each(importer, list, pc_import_location, &importer->location_list);
+    list = import_each(importer, list, importer->locations, pc_import_location, &importer->location_list);
     return importer->stacks[stack] = pc_intern_stack(importer->builder, list);
 }
 
-uint32_t pc_import_new_link(pc_importer *importer, uint32_t link) {
+ONE_PIECE uint32_t pc_import_new_link(pc_importer *importer, uint32_t link) {
     if (!begin_row(importer, &importer->links[link])) return 0;
     return importer->links[link] = pc_intern_link(importer->builder, importer->source->links.at[link]);
+}
+
+/* A function's row, its name's row and the name's text are three cache misses, each of which waits for the last. */
+static void import_functions(pc_importer *importer, pc_index_list functions) {
+    const pc_function *rows = importer->source->functions.at;
+    const pc_str *strings = importer->source->strings.at;
+    for (uint32_t i = 0; i < functions.count; i++) {
+        __builtin_prefetch(&rows[pc_row_ahead(functions, i, 12)]);
+        __builtin_prefetch(&strings[rows[pc_row_ahead(functions, i, 8)].name]);
+        __builtin_prefetch(strings[rows[pc_row_ahead(functions, i, 4)].name].at);
+        pc_import_function(importer, functions.at[i]);
+    }
+}
+
+void pc_import_all_stacks(pc_importer *importer) {
+    pc_reach reach;
+    pc_builder_check(importer->builder, pc_reach_find(&reach, importer->source));
+    pc_builder_expect(importer->builder, importer->source);
+    import_functions(importer, reach.functions);
+    PC_EACH (location, reach.locations) pc_import_location(importer, *location);
+    PC_EACH (stack, reach.stacks) pc_import_stack(importer, *stack);
+    pc_reach_free(&reach);
 }
 
 static pc_quantity_type import_type(pc_importer *importer, pc_quantity_type type) {
@@ -140,26 +168,36 @@ pc_profile pc_import_profile_head(pc_importer *importer, const pc_profile *profi
     return head;
 }
 
-static pc_sample import_sample(pc_importer *importer, const pc_sample *sample) {
+static bool reserve_numbers(pc_batch *batch, pc_samples samples) {
+    size_t values = 0, timestamps = 0;
+    PC_EACH (sample, samples) {
+        values += sample->values.count;
+        timestamps += sample->timestamps.count;
+    }
+    return (!values || PC_TABLE_RESERVE(&batch->values, values)) &&
+           (!timestamps || PC_TABLE_RESERVE(&batch->timestamps, timestamps));
+}
+
+static void import_sample(pc_importer *importer, const pc_sample *sample, pc_sample *copy) {
     const pc_batch *from = importer->source;
     pc_batch *to = importer->builder->batch;
-    pc_span values = sample->values, timestamps = sample->timestamps;
-    pc_sample copy = {.stack = pc_import_stack(importer, sample->stack),
-                      .link = pc_import_link(importer, sample->link),
-                      .values = {to->values.count, values.count},
-                      .timestamps = {to->timestamps.count, timestamps.count}};
-    copy.attributes = pc_import_attribute_set(importer, sample->attributes);
-    if (values.count)
-        pc_builder_check(importer->builder, PC_TABLE_APPEND(&to->values, from->values.at + values.start, values.count));
-    if (timestamps.count)
-        pc_builder_check(importer->builder,
-                         PC_TABLE_APPEND(&to->timestamps, from->timestamps.at + timestamps.start, timestamps.count));
-    return copy;
+    copy->stack = pc_import_stack(importer, sample->stack);
+    copy->link = pc_import_link(importer, sample->link);
+    copy->attributes = pc_import_attribute_set(importer, sample->attributes);
+    copy->values = (pc_span){to->values.count, sample->values.count};
+    copy->timestamps = (pc_span){to->timestamps.count, sample->timestamps.count};
+    PC_COPY_ROWS(to->values, to->values.count, from->values, sample->values);
+    PC_COPY_ROWS(to->timestamps, to->timestamps.count, from->timestamps, sample->timestamps);
+    to->values.count += sample->values.count;
+    to->timestamps.count += sample->timestamps.count;
 }
 
 pc_samples pc_import_each_sample(pc_importer *importer, pc_samples originals) {
     pc_samples samples = {0};
-    if (originals.count && pc_builder_check(importer->builder, PC_TABLE_RESERVE(&samples, originals.count)))
-        PC_EACH (original, originals) samples.writable[samples.count++] = import_sample(importer, original);
+    if (originals.count == 0) return samples;
+    bool has_room = PC_TABLE_RESERVE(&samples, originals.count) && reserve_numbers(importer->builder->batch, originals);
+    if (!pc_builder_check(importer->builder, has_room)) return samples;
+    for (uint32_t i = 0; i < originals.count; i++) import_sample(importer, &originals.at[i], &samples.writable[i]);
+    samples.count = originals.count;
     return samples;
 }

@@ -81,6 +81,10 @@ static inline pc_span pc_import_attribute_set(pc_importer *importer, pc_span att
     return pc_import_new_attribute_set(importer, attributes, note);
 }
 
+/* Ahead of importing every sample: makes room, and imports the stacks that they use. It goes table by table, which
+ * is kinder to caches and branch prediction than following each sample down to its strings. */
+void pc_import_all_stacks(pc_importer *importer);
+
 /* All of a profile but its samples. */
 pc_profile pc_import_profile_head(pc_importer *importer, const pc_profile *profile);
 

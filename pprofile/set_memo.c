@@ -1,12 +1,14 @@
 #include "pprofile/set_memo.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 
-enum { MOST_BITS = 11 };
+enum { MOST_BITS = 10, NOTES_PER_ATTRIBUTE = 16 };
 
 bool pc_set_memo_start(pc_set_memo *memo, const pc_batch *batch) {
+    size_t wanted = PC_MIN(batch->attribute_indices.count, (size_t)batch->attributes.count * NOTES_PER_ATTRIBUTE);
     unsigned bits = 1;
-    while (bits < MOST_BITS && batch->attribute_indices.count >> bits) bits++;
+    while (bits < MOST_BITS && wanted >> bits) bits++;
     *memo =
         (pc_set_memo){batch->attribute_indices.at, pc_alloc_zeroed((size_t)1 << bits, sizeof(pc_set_note)), 64 - bits};
     return memo->notes != NULL;

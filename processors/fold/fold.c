@@ -56,6 +56,10 @@ static const pc_option options[] = {
     {0},
 };
 
+static pc_status know_stack(pc_folding *f, uint32_t stack, pc_error *err) {
+    return f->stacks.at[stack].known ? PC_OK : pc_fold_stack(f, stack, err);
+}
+
 /* For min_share: the weights in the profile at hand. Negative values count by their size. */
 typedef struct {
     PC_TABLE(double) of_stacks;
@@ -86,6 +90,7 @@ static double *node_weight(const pc_folding *f, shares *s, uint32_t stack, uint3
 }
 
 static pc_status cut_small_subtrees(pc_folding *f, shares *s, const pc_profile *profile, pc_error *err) {
+    PC_EACH (sample, profile->samples) PC_TRY(know_stack(f, sample->stack, err));
     if (!PC_TABLE_APPEND(&s->of_stacks, NULL, f->stacks.count - s->of_stacks.count) ||
         !PC_TABLE_APPEND(&s->cut, NULL, f->stacks.count - s->cut.count) ||
         !PC_TABLE_APPEND(&s->of_nodes, NULL, pc_tuples_count(&f->nodes) - s->of_nodes.count))
@@ -109,13 +114,12 @@ static pc_status cut_small_subtrees(pc_folding *f, shares *s, const pc_profile *
 static pc_status fold_profile(pc_folding *f, shares *s, uint32_t index, pc_error *err) {
     const pc_profile *profile = &f->in->profiles.at[index];
     bool cuts = f->config->min_share > 0;
-    PC_EACH (sample, profile->samples)
-        if (!f->stacks.at[sample->stack].known) PC_TRY(pc_fold_stack(f, sample->stack, err));
     if (cuts) PC_TRY(cut_small_subtrees(f, s, profile, err));
 
     pc_sample *samples = NULL;
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const pc_sample *original = &profile->samples.at[i];
+        PC_TRY(know_stack(f, original->stack, err));
         uint32_t stack = cuts ? s->cut.at[original->stack] - 1 : f->stacks.at[original->stack].stack;
         bool drops_times = f->config->timestamps == PC_TIMESTAMPS_DROP && original->timestamps.count;
         if (stack == original->stack && !drops_times) continue;
@@ -135,8 +139,7 @@ static pc_status fold_profile(pc_folding *f, shares *s, uint32_t index, pc_error
 static pc_status look_for_orphans(pc_folding *f, pc_error *err) {
     const pc_fold_config *c = f->config;
     if (c->rename.count + c->prune.count + c->hide.count + c->collapse.count == 0) return PC_OK;
-    pc_name_verdict verdict;
-    for (uint32_t i = 1; i < f->in->strings.count && !f->changed; i++) PC_TRY(pc_fold_judge_name(f, i, &verdict, err));
+    for (uint32_t i = 1; i < f->in->strings.count && !f->changed; i++) PC_TRY(pc_fold_judge_name(f, i, err));
     return PC_OK;
 }
 
@@ -155,15 +158,20 @@ static void skip_the_search_for_change(pc_folding *f) {
     if (!compares_frames && !repeats_empty_string(f->in)) pc_importer_keep_symbols(&f->importer);
 }
 
+static bool make_tables(pc_folding *f) {
+    const pc_batch *in = f->in;
+    return PC_TABLE_APPEND(&f->verdicts, NULL, in->strings.count) &&
+           PC_TABLE_APPEND(&f->precedents, NULL, in->functions.count) &&
+           PC_TABLE_APPEND(&f->bare_mappings, NULL, in->mappings.count) &&
+           PC_TABLE_APPEND(&f->frames_of, NULL, in->locations.count) &&
+           PC_TABLE_APPEND(&f->stacks, NULL, in->stacks.count) && PC_TABLE_RESERVE(&f->alone, in->lines.count);
+}
+
 static pc_status fold(pc_folding *f, shares *s, pc_error *err) {
     const pc_batch *in = f->in;
     PC_TRY(pc_builder_start_edit(&f->out, in, err));
     PC_TRY(pc_importer_start(&f->importer, &f->out, in, err));
-    if (!PC_TABLE_APPEND(&f->verdicts, NULL, in->strings.count) ||
-        !PC_TABLE_APPEND(&f->precedents, NULL, in->functions.count) || !PC_TABLE_RESERVE(&f->alone, in->lines.count) ||
-        !PC_TABLE_APPEND(&f->frames_of, NULL, in->locations.count) ||
-        !PC_TABLE_APPEND(&f->stacks, NULL, in->stacks.count))
-        return pc_fail_nomem(err);
+    if (!make_tables(f)) return pc_fail_nomem(err);
     f->splices = f->config->granularity != PC_BY_ADDRESS && !pc_fold_shortens_stacks(f->config);
     f->changed = pc_builder_drop_original_payloads(&f->out);
     if (pc_fold_is_sure_to_coarsen(f)) skip_the_search_for_change(f);
@@ -175,10 +183,10 @@ static pc_status apply(const pc_stage *stage, const pc_envelope *in, pc_envelope
     pc_folding f = {.config = stage->config, .in = in->batch};
     shares s = {0};
     pc_status status = fold(&f, &s, err);
-    pc_table *tables[] = {&f.verdicts.untyped,  &f.frames_of.untyped, &f.frames.untyped, &f.stacks.untyped,
-                          &f.steps.untyped,     &f.indices.untyped,   &f.lines.untyped,  &s.of_stacks.untyped,
-                          &s.of_nodes.untyped,  &s.stacks.untyped,    &s.cut.untyped,    &f.alone.untyped,
-                          &f.precedents.untyped};
+    pc_table *tables[] = {&f.verdicts.untyped,      &f.frames_of.untyped, &f.frames.untyped, &f.stacks.untyped,
+                          &f.steps.untyped,         &f.indices.untyped,   &f.lines.untyped,  &s.of_stacks.untyped,
+                          &s.of_nodes.untyped,      &s.stacks.untyped,    &s.cut.untyped,    &f.alone.untyped,
+                          &f.bare_mappings.untyped, &f.precedents.untyped};
     for (size_t i = 0; i < PC_COUNT(tables); i++) pc_table_release(tables[i]);
     pc_tuples_free(&f.nodes);
     pc_buf_free(&f.name);

@@ -90,6 +90,7 @@ typedef struct {
     PC_TABLE(pc_fold_frame) frames;
     pc_indices alone;                       /* by frame: a location of the output with that frame only */
     PC_TABLE(pc_fold_precedent) precedents; /* by function */
+    pc_indices bare_mappings;               /* by mapping: the same without its addresses; 0 until needed */
     PC_TABLE(pc_folded_stack) stacks;       /* by stack */
     PC_TABLE(pc_fold_step) steps;
     pc_tuples nodes;
@@ -99,7 +100,8 @@ typedef struct {
     PC_TABLE(pc_line) lines;
 } pc_folding;
 
-pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_name_verdict *out, pc_error *err);
+/* Fills in `f->verdicts.at[string]`. */
+pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_error *err);
 
 /* Fills in `f->frames_of.at[location]`, which must be empty. */
 pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err);

@@ -1,7 +1,6 @@
 /* What becomes of one frame, wherever it is. Nothing here looks at other frames. */
 #include "processors/fold/fold.h"
 
-#include "base/number.h"
 #include "pprofile/keys.h"
 
 static pc_status test_any(pc_patterns patterns, pc_str name, bool *matched, pc_error *err) {
@@ -41,12 +40,11 @@ static pc_status judge(pc_folding *f, uint32_t string, pc_name_verdict *verdict,
     return PC_OK;
 }
 
-pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_name_verdict *out, pc_error *err) {
+pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_error *err) {
     pc_name_verdict *verdict = &f->verdicts.writable[string];
-    if (!verdict->known) PC_TRY(judge(f, string, verdict, err));
+    if (verdict->known) return PC_OK;
     verdict->known = true;
-    *out = *verdict;
-    return PC_OK;
+    return judge(f, string, verdict, err);
 }
 
 static pc_span mark_as_folded(pc_folding *f, pc_span attributes) {
@@ -60,9 +58,13 @@ static pc_span mark_as_folded(pc_folding *f, pc_span attributes) {
     return pc_intern_attribute_set(&f->out, PC_ALL_ROWS(pc_index_list, f->indices));
 }
 
-static uint32_t without_addresses(pc_folding *f, uint32_t mapping) {
+static uint32_t without_addresses(pc_folding *f, uint32_t original) {
+    uint32_t *bare = &f->bare_mappings.writable[original];
+    if (*bare || original == 0) return *bare;
+    uint32_t mapping = pc_import_mapping(&f->importer, original);
     const pc_mapping *whole = &f->out.batch->mappings.at[mapping];
-    return pc_intern_mapping(&f->out, (pc_mapping){.filename = whole->filename, .attributes = whole->attributes});
+    return *bare =
+               pc_intern_mapping(&f->out, (pc_mapping){.filename = whole->filename, .attributes = whole->attributes});
 }
 
 /* A frame that may stand for several symbols keeps only what they share. A named run may span several files too. */
@@ -72,37 +74,48 @@ static pc_function folded_function(pc_folding *f, pc_function function, pc_name_
     return (pc_function){.name = verdict.name, .filename = function.filename};
 }
 
-/* A location for the frame alone. The attributes of `location` are imported already. */
-static uint32_t set_apart(pc_folding *f, pc_location location, pc_line line, pc_name_verdict verdict) {
+/* A frame as the input has it. */
+typedef struct {
+    const pc_location *location;
+    pc_span attributes; /* the location's, in the output */
+    const pc_line *line;
+    const pc_name_verdict *verdict;
+} original_frame;
+
+/* A location for the frame alone. It is flattened for the same reason as the importer's functions. */
+__attribute__((flatten, noinline)) static uint32_t set_apart(pc_folding *f, const original_frame *frame) {
     pc_granularity granularity = f->config->granularity;
-    location.mapping = pc_import_mapping(&f->importer, location.mapping);
+    pc_location location = {.address = frame->location->address, .attributes = frame->attributes};
+    pc_line line = *frame->line;
     line.function = pc_import_function(&f->importer, line.function);
     pc_function function = f->out.batch->functions.at[line.function];
 
-    bool is_folded = verdict.is_renamed || verdict.collapses;
+    bool is_folded = frame->verdict->is_renamed || frame->verdict->collapses;
     if (is_folded) {
-        function = folded_function(f, function, verdict);
+        function = folded_function(f, function, *frame->verdict);
         location.attributes = mark_as_folded(f, location.attributes);
     }
     if (is_folded || granularity >= PC_BY_FUNCTION) line.line = 0;
     if (is_folded || granularity >= PC_BY_LINE) line.column = 0;
     if (function.name) { /* without a name, the address is all that tells frames apart */
         location.address = 0;
-        if (granularity >= PC_BY_LINE) location.mapping = without_addresses(f, location.mapping);
         if (granularity == PC_BY_FILE && function.filename)
             function = (pc_function){.name = function.filename, .filename = function.filename};
     }
+    uint32_t mapping = frame->location->mapping;
+    location.mapping = function.name && granularity >= PC_BY_LINE ? without_addresses(f, mapping)
+                                                                  : pc_import_mapping(&f->importer, mapping);
     if (is_folded || granularity == PC_BY_FILE) line.function = pc_intern_function(&f->out, function);
-    return pc_intern_location(&f->out, location, (pc_line_list){&line, location.lines.count > 0});
+    return pc_intern_location(&f->out, location, (pc_line_list){&line, frame->location->lines.count > 0});
 }
 
 /* Without its address and line, a named frame is nearly always the same as the last one of its function. */
-static uint32_t location_alone(pc_folding *f, pc_location location, pc_line line, pc_name_verdict verdict) {
-    location.attributes = pc_import_attribute_set(&f->importer, location.attributes);
-    if (f->config->granularity < PC_BY_FUNCTION || !verdict.name) return set_apart(f, location, line, verdict);
-    pc_fold_precedent *last = &f->precedents.writable[line.function];
-    if (!last->alone || last->mapping != location.mapping || !pc_spans_equal(last->attributes, location.attributes))
-        *last = (pc_fold_precedent){set_apart(f, location, line, verdict), location.mapping, location.attributes};
+static uint32_t location_alone(pc_folding *f, const original_frame *frame) {
+    if (f->config->granularity < PC_BY_FUNCTION || !frame->verdict->name) return set_apart(f, frame);
+    pc_fold_precedent *last = &f->precedents.writable[frame->line->function];
+    uint32_t mapping = frame->location->mapping;
+    if (!last->alone || last->mapping != mapping || !pc_spans_equal(last->attributes, frame->attributes))
+        *last = (pc_fold_precedent){set_apart(f, frame), mapping, frame->attributes};
     return last->alone;
 }
 
@@ -112,27 +125,35 @@ static uint64_t identity_of(const pc_batch *batch, uint32_t alone) {
     return name ? name : (uint64_t)1 << 32 | alone;
 }
 
-static pc_status add_frame(pc_folding *f, uint32_t location, uint32_t line_index, pc_line line, pc_error *err) {
-    pc_fold_frame frame = {.location = location, .line = line_index};
-    PC_TRY(pc_fold_judge_name(f, f->in->functions.at[line.function].name, &frame.verdict, err));
-    frame.stays_inlined =
-        f->config->granularity == PC_BY_ADDRESS && !frame.verdict.is_renamed && !frame.verdict.collapses;
-    frame.identity = frame.verdict.name;
-    uint32_t alone = 0;
-    if (!frame.stays_inlined || !frame.verdict.name) {
-        alone = location_alone(f, f->in->locations.at[location], line, frame.verdict);
-        if (!f->splices) frame.identity = identity_of(f->out.batch, alone);
-    }
-    bool is_kept = PC_TABLE_PUSH(&f->alone, alone) && (f->splices || PC_TABLE_PUSH(&f->frames, frame));
-    return is_kept ? PC_OK : pc_fail_nomem(err);
+/* Both tables have room. */
+static void add_frame(pc_folding *f, const original_frame *original, uint32_t location, uint32_t line) {
+    const pc_name_verdict *verdict = original->verdict;
+    bool stays_inlined = f->config->granularity == PC_BY_ADDRESS && !verdict->is_renamed && !verdict->collapses;
+    bool goes_by_name = stays_inlined && verdict->name;
+    uint32_t alone = goes_by_name ? 0 : location_alone(f, original);
+    f->alone.writable[f->alone.count++] = alone;
+    if (f->splices) return;
+    uint64_t identity = goes_by_name ? verdict->name : identity_of(f->out.batch, alone);
+    f->frames.writable[f->frames.count++] = (pc_fold_frame){*verdict, location, line, stays_inlined, identity};
 }
 
-pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err) {
-    pc_line_list lines = pc_location_lines(f->in, &f->in->locations.at[location]);
-    pc_span frames = {f->alone.count, PC_MAX(lines.count, 1)};
-    for (uint32_t i = 0; i < frames.count; i++)
-        PC_TRY(add_frame(f, location, i, lines.count ? lines.at[i] : (pc_line){0}, err));
-    f->frames_of.writable[location] = frames;
+/* Inlined, it would take the registers of the loop over stacks, which mostly meets known locations. */
+__attribute__((noinline)) pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err) {
+    static const pc_line no_line;
+    original_frame frame = {.location = &f->in->locations.at[location]};
+    frame.attributes = pc_import_attribute_set(&f->importer, frame.location->attributes);
+    pc_line_list lines = pc_location_lines(f->in, frame.location);
+    if (lines.count == 0) lines = (pc_line_list){&no_line, 1};
+    if (!PC_TABLE_RESERVE(&f->alone, lines.count) || (!f->splices && !PC_TABLE_RESERVE(&f->frames, lines.count)))
+        return pc_fail_nomem(err);
+    f->frames_of.writable[location] = (pc_span){f->alone.count, lines.count};
+    for (uint32_t i = 0; i < lines.count; i++) {
+        uint32_t name = f->in->functions.at[lines.at[i].function].name;
+        PC_TRY(pc_fold_judge_name(f, name, err));
+        frame.line = &lines.at[i];
+        frame.verdict = &f->verdicts.at[name];
+        add_frame(f, &frame, location, i);
+    }
     return PC_OK;
 }
 

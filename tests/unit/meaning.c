@@ -78,6 +78,18 @@ reader reader_of(const pc_batch *b) {
                      room_for(b->links.count)}};
 }
 
+void assert_same_samples(const pc_batch *a, const pc_batch *b) {
+    reader left = reader_of(a), right = reader_of(b);
+    require(a->profiles.count == b->profiles.count);
+    for (uint32_t i = 0; i < a->profiles.count; i++) {
+        const pc_profile *p = &a->profiles.at[i], *q = &b->profiles.at[i];
+        hashes of_p = room_for(p->samples.count), of_q = room_for(q->samples.count);
+        require(of_p.count == of_q.count && read_head(&left, p) == read_head(&right, q));
+        require(read_samples(&left, p, of_p) == read_samples(&right, q, of_q));
+        require(memcmp(of_p.of_rows, of_q.of_rows, of_p.count * sizeof *of_p.of_rows) == 0);
+    }
+}
+
 void assert_all_read_and_distinct(hashes table) {
     for (uint32_t i = 1; i < table.count; i++) {
         require(table.of_rows[i] != 0);

@@ -25,5 +25,8 @@ uint64_t read_head(reader *r, const pc_profile *p);    /* its types, times and a
 /* A sum that stays the same when samples of one identity are joined, and at no other change. */
 uint64_t read_samples(reader *r, const pc_profile *p, hashes identities);
 
+/* The samples say the same, one for one. */
+void assert_same_samples(const pc_batch *a, const pc_batch *b);
+
 void assert_all_read_and_distinct(hashes table);
 void assert_dictionary_is_minimal(const reader *after_reading_all);

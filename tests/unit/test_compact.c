@@ -1,4 +1,6 @@
 /* Compaction says the same in fewer rows. */
+#include "pprofile/concat.h"
+#include "pprofile/import.h"
 #include "tests/unit/meaning.h"
 #include "tests/unit/messages.h"
 #include "tests/unit/sketch.h"
@@ -50,11 +52,62 @@ static void meaning_stays_and_orphans_and_duplicates_go(void **state UNUSED) {
     for_each_seed(1000, check_generated);
 }
 
+/* Sample by sample, and with a memo that is never written. */
+static pc_batch *imported_on_demand(const pc_batch *batch) {
+    pc_builder builder;
+    pc_importer importer;
+    pc_batch *out = NULL;
+    assert_ok(pc_builder_start(&builder, &last_error));
+    assert_ok(pc_importer_start(&importer, NULL, batch, &last_error));
+    pc_importer_turn_to(&importer, &builder);
+    pc_builder_add_resource(&builder, (pc_resource){0});
+    pc_builder_add_scope(&builder, (pc_scope){0});
+    PC_EACH (original, batch->profiles) {
+        pc_profile profile = pc_import_profile_head(&importer, original);
+        profile.samples = pc_import_each_sample(&importer, original->samples);
+        pc_builder_add_profile(&builder, profile);
+    }
+    pc_importer_free(&importer);
+    assert_ok(pc_builder_finish(&builder, &out, &last_error));
+    return keep_batch(out);
+}
+
+static void check_import_by_table(const pc_batch *batch) {
+    pc_builder builder;
+    pc_batch *by_table = NULL, *on_demand = imported_on_demand(batch);
+    assert_ok(pc_builder_start(&builder, &last_error));
+    assert_ok(pc_builder_concat(&builder, batch, &last_error));
+    assert_ok(pc_builder_finish(&builder, &by_table, &last_error));
+    assert_same_samples(keep_batch(by_table), on_demand);
+    require(by_table->strings.count == on_demand->strings.count &&
+            by_table->attributes.count == on_demand->attributes.count);
+    require(by_table->functions.count == on_demand->functions.count &&
+            by_table->mappings.count == on_demand->mappings.count);
+    require(by_table->locations.count == on_demand->locations.count &&
+            by_table->stacks.count == on_demand->stacks.count);
+}
+
+static void check_import_of_generated(void) {
+    check_import_by_table(decoded(packed(random_request((quirks){.missing_tables = one_in(4)}))));
+}
+
+static void importing_table_by_table_brings_what_the_samples_use(void **state UNUSED) {
+    for_each_seed(300, check_import_of_generated);
+    for (size_t i = 0; i < PC_COUNT(real_requests); i++) check_import_by_table(load_batch(real_requests[i]));
+}
+
+static void room_for_what_was_removed_is_given_back(void **state UNUSED) {
+    pc_batch *batch = load_batch("workloads/compiler.otlp");
+    for (uint32_t i = 0; i < batch->profiles.count; i++) batch->profiles.writable[i].samples.count = 1;
+    require(pc_batch_bytes(compacted(batch)) < load_bytes("workloads/compiler.otlp")->bytes.size + 20000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(identity_is_stack_attributes_and_link),       TEST(shapes_stay_apart_and_events_line_up),
         TEST(rows_of_zero_and_empty_profiles_stay),        TEST(sums_saturate),
-        TEST(meaning_stays_and_orphans_and_duplicates_go),
+        TEST(meaning_stays_and_orphans_and_duplicates_go), TEST(importing_table_by_table_brings_what_the_samples_use),
+        TEST(room_for_what_was_removed_is_given_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -73,6 +73,41 @@ static void a_shared_table_is_copied_by_the_first_to_write(void **state UNUSED) 
     PC_TABLE_RELEASE(&second);
 }
 
+static void trimming_gives_back_only_unshared_room_far_beyond_need(void **state UNUSED) {
+    pc_indices table = {0};
+    require(PC_TABLE_RESERVE(&table, 1000) && PC_TABLE_APPEND(&table, NULL, 700));
+    pc_table_trim(&table.untyped, sizeof(uint32_t));
+    assert_int_equal(pc_table_header_of(table.untyped)->capacity, 1000);
+
+    table.count = 10;
+    pc_table sharer = pc_table_share(table.untyped);
+    pc_table_trim(&table.untyped, sizeof(uint32_t));
+    assert_ptr_equal(table.at, sharer.at);
+    pc_table_release(&sharer);
+    pc_table_trim(&table.untyped, sizeof(uint32_t));
+    assert_int_equal(pc_table_header_of(table.untyped)->capacity, 10);
+    PC_TABLE_RELEASE(&table);
+}
+
+/* Random hashes would fill 63% of the slots, give or take 0.5. */
+static void pairs_that_differ_in_any_few_bits_spread_over_an_index(void **state UNUSED) {
+    enum { BITS = 12, SLOTS = 1 << BITS };
+    for (unsigned word = 0; word < 2; word++) {
+        for (unsigned shift = 0; shift + BITS <= 64; shift++) {
+            bool is_taken[SLOTS] = {0};
+            unsigned taken = 0;
+            for (uint64_t i = 0; i < SLOTS; i++) {
+                uint64_t words[2] = {0};
+                words[word] = i << shift;
+                bool *slot = &is_taken[pc_hash_pair(0, words[0], words[1]) % SLOTS];
+                taken += !*slot;
+                *slot = true;
+            }
+            require(taken > SLOTS / 2);
+        }
+    }
+}
+
 static void an_index_offers_every_row_whose_hash_collides(void **state UNUSED) {
     pc_index index = {0};
     for (uint32_t row = 0; row < 100; row++) require(pc_index_add(&index, UINT32_MAX - row % 2, row));
@@ -106,6 +141,8 @@ int main(void) {
         TEST(formatted_text_fits_at_every_length),
         TEST(a_buffer_that_failed_stays_failed),
         TEST(a_shared_table_is_copied_by_the_first_to_write),
+        TEST(trimming_gives_back_only_unshared_room_far_beyond_need),
+        TEST(pairs_that_differ_in_any_few_bits_spread_over_an_index),
         TEST(an_index_offers_every_row_whose_hash_collides),
         TEST(tuples_are_numbered_in_order_of_first_sight),
     };

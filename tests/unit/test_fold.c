@@ -1,4 +1,6 @@
 /* Whatever fold is told to do, totals stay and no stack is emptied. */
+#include "pprofile/builder.h"
+#include "tests/unit/meaning.h"
 #include "tests/unit/messages.h"
 #include "tests/unit/sketch.h"
 #include "tests/unit/stages.h"
@@ -92,6 +94,69 @@ static void totals_stay_in_all_real_workloads(void **state UNUSED) {
     for_each_seed(5, check_real);
 }
 
+static const pc_batch *folded(const pc_batch *in, const char *yaml) {
+    const pc_batch *out = applied(processor("fold", yaml), in);
+    return out ? out : in;
+}
+
+static pc_batch *finished(pc_builder *builder) {
+    pc_batch *out = NULL;
+    assert_ok(pc_builder_finish(builder, &out, &last_error));
+    return keep_batch(out);
+}
+
+/* Each stack ends in the empty location, so no look at the leaves can tell that there will be a change. */
+static pc_batch *with_blank_leaves(const pc_batch *in) {
+    pc_builder builder;
+    assert_ok(pc_builder_start_edit(&builder, in, &last_error));
+    pc_indices *pool = &builder.batch->location_indices;
+    pc_span *stacks = PC_TABLE_EDIT(&builder.batch->stacks);
+    require(stacks);
+    for (uint32_t i = 0; i < in->stacks.count; i++) {
+        pc_index_list locations = pc_stack_locations(in, i);
+        if (locations.count == 0) continue;
+        stacks[i] = (pc_span){pool->count, locations.count + 1};
+        require(PC_TABLE_PUSH(pool, 0) && PC_TABLE_APPEND(pool, locations.at, locations.count));
+    }
+    return finished(&builder);
+}
+
+static pc_batch *without_line_numbers(const pc_batch *in) {
+    pc_builder builder;
+    assert_ok(pc_builder_start_edit(&builder, in, &last_error));
+    pc_line *lines = PC_TABLE_EDIT(&builder.batch->lines);
+    require(lines);
+    for (uint32_t i = 0; i < in->lines.count; i++) lines[i].line = 0;
+    return finished(&builder);
+}
+
+/* Blank leaves keep fold searching the input, a limit on depth keeps it from splicing, and by line it has no
+ * precedents. */
+static void check_shortcuts(const pc_batch *in) {
+    const pc_batch *blank = with_blank_leaves(in);
+    assert_same_samples(with_blank_leaves(folded(in, "granularity: function")),
+                        folded(without_line_numbers(blank), "{granularity: line, max_depth: 1000000}"));
+    assert_same_samples(with_blank_leaves(folded(in, "granularity: line")),
+                        folded(blank, "{granularity: line, max_depth: 1000000}"));
+    assert_same_samples(
+        with_blank_leaves(folded(in, "{granularity: file, rename: [{pattern: ai, replacement: o}]}")),
+        folded(blank, "{granularity: file, rename: [{pattern: ai, replacement: o}], max_depth: 1000000}"));
+}
+
+static void check_shortcuts_in_generated(void) {
+    check_shortcuts(decoded(packed(random_request((quirks){.data_at_zero = one_in(4)}))));
+}
+
+static void shortcuts_give_what_the_general_way_gives(void **state UNUSED) {
+    for_each_seed(400, check_shortcuts_in_generated);
+    check_shortcuts(load_batch("workloads/service.otlp"));
+}
+
+static void folding_again_changes_nothing(void **state UNUSED) {
+    const pc_batch *once = compacted(folded(load_batch("workloads/service.otlp"), "granularity: function"));
+    assert_null(applied(processor("fold", "granularity: function"), once));
+}
+
 static void assert_folds(const char *yaml, const char *from, const char *to) {
     pc_batch *out = applied(processor("fold", yaml), sketched(from));
     require(out);
@@ -116,6 +181,8 @@ int main(void) {
         TEST(totals_stay_in_generated_batches),
         TEST(totals_stay_in_a_real_workload_under_each_option),
         TEST(totals_stay_in_all_real_workloads),
+        TEST(shortcuts_give_what_the_general_way_gives),
+        TEST(folding_again_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include "cli/components.h"
 #include "config/source.h"
 #include "formats/collapsed/collapsed.h"
+#include "pprofile/concat.h"
 #include "pprofile/merge.h"
 #include "tests/unit/messages.h"
 #include "tests/unit/stages.h"
@@ -60,6 +61,13 @@ static pc_status compact(pc_batch **out) {
     return pc_batch_compact(input, out, &last_error);
 }
 
+static pc_status concat(pc_batch **out) {
+    pc_builder builder;
+    pc_status status = pc_builder_start(&builder, &last_error);
+    for (int i = 0; i < 2 && status == PC_OK; i++) status = pc_builder_concat(&builder, input, &last_error);
+    return pc_builder_finish_edit(&builder, status, true, out, &last_error);
+}
+
 static pc_status merge(pc_batch **out) {
     return pc_batches_merge((const pc_batch *[]){input, input}, 2, PC_BY_IDENTITY, out, &last_error);
 }
@@ -82,6 +90,7 @@ static const struct {
     {"sample_type", "include: [cpu_time]"},
     {"fold", "{rename: [{pattern: 'scan', replacement: 'a much longer name'}], collapse: [{pattern: main, name: m}],"
              " prune: [memmove], granularity: function, recursion: fold, min_share: 0.2, timestamps: drop}"},
+    {"fold", "granularity: function"},
     {"fold", "{hide: [parse], max_depth: 3}"},
     {"filter", "error_mode: silent\nprofile_conditions:\n"
                "- profile.kind == \"heap\" or scope.name + 1 > 0\n"
@@ -106,6 +115,7 @@ static void check_everything(pc_str bytes) {
     input = decoded(bytes);
     fail_each_allocation(decode);
     fail_each_allocation(compact);
+    fail_each_allocation(concat);
     fail_each_allocation(merge);
     for (size_t i = 0; i < PC_COUNT(processors); i++) {
         stage = processor(processors[i].name, processors[i].yaml);
