@@ -138,6 +138,7 @@ size_t pc_batch_bytes(const pc_batch *batch); /* the memory that it keeps alive,
 /* For those who make batches. These return NULL when memory runs out. */
 pc_batch *pc_batch_create(const pc_batch *text_lender); /* with no rows at all; the lender may be NULL */
 pc_batch *pc_batch_fork(const pc_batch *original);      /* says the same, and shares every table */
+
 void pc_batch_trim(pc_batch *batch); /* gives back room that was reserved in vain; pointers into its tables die */
 
 /* Reading spans. */

@@ -49,6 +49,7 @@ typedef struct {
     bool changed, is_set_new;
 } editing;
 
+/* The outcome for a list that stays as it is. No span starts there. */
 static const pc_span unchanged = {.start = UINT32_MAX};
 
 static pc_status run_actions(editing *e, pc_span attributes, bool takes_new_keys, pc_span *outcome, pc_error *err) {
@@ -58,12 +59,13 @@ static pc_status run_actions(editing *e, pc_span attributes, bool takes_new_keys
     return PC_OK;
 }
 
-/* Leaves `e->is_set_new` saying whether `*attributes` is. */
-static inline pc_status edit_set(editing *e, context where, pc_span *attributes, pc_error *err) {
+/* Leaves `e->is_set_new` saying whether `*attributes` is. It runs for each sample, and mostly just recalls. */
+__attribute__((always_inline)) static inline pc_status edit_set(editing *e, context where, pc_span *attributes,
+                                                                pc_error *err) {
     e->is_set_new = false;
     bool takes_new_keys = where == e->new_keys_go_to;
     if (!e->config->edits[where] || (attributes->count == 0 && !takes_new_keys)) return PC_OK;
-    pc_set_note *note = &(pc_set_note){0};
+    pc_set_note *note = &(pc_set_note){0}; /* the memo has none for the empty list */
     if (attributes->count == 0 || !pc_set_memo_recall(&e->memos[takes_new_keys], *attributes, &note)) {
         note->list = *attributes;
         PC_TRY(run_actions(e, *attributes, takes_new_keys, &note->outcome, err));
@@ -147,6 +149,26 @@ static bool is_chosen(const editing *e, const pc_profile *profile, evidence foun
            !pc_matcher_matches(&e->exclude, profile, found.for_exclude);
 }
 
+static pc_status edit_samples(editing *e, uint32_t index, evidence of_profile, pc_error *err) {
+    const pc_profile *profile = &e->in->profiles.at[index];
+    bool is_selective = has_criteria(e->config);
+    pc_sample *edited = NULL;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const pc_sample *original = &profile->samples.at[i];
+        pc_span attributes = original->attributes;
+        if (is_selective && !is_chosen(e, profile, add_evidence(e, of_profile, attributes))) continue;
+        PC_TRY(edit_set(e, ON_SAMPLE, &attributes, err));
+        uint32_t stack = e->stacks.count ? e->stacks.at[original->stack] : original->stack;
+        if (!e->is_set_new && stack == original->stack) continue;
+        if (!edited) edited = pc_builder_edit_samples(&e->out, index);
+        if (!edited) return pc_fail_nomem(err);
+        edited[i].attributes = attributes;
+        edited[i].stack = stack;
+        e->changed = true;
+    }
+    return PC_OK;
+}
+
 static pc_status edit_profile(editing *e, uint32_t index, pc_error *err) {
     const pc_profile *profile = &e->in->profiles.at[index];
     evidence of_profile = add_evidence(e, (evidence){0}, profile->attributes);
@@ -155,20 +177,7 @@ static pc_status edit_profile(editing *e, uint32_t index, pc_error *err) {
         PC_TRY(edit_set(e, ON_PROFILE, &pc_builder_edit_profile(&e->out, index)->attributes, err));
     else if (e->new_keys_go_to == ON_PROFILE) /* any sample that is chosen is so for its own attributes */
         e->new_keys_go_to = ON_SAMPLE;
-
-    bool is_selective = has_criteria(e->config);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        pc_sample sample = profile->samples.at[i];
-        if (is_selective && !is_chosen(e, profile, add_evidence(e, of_profile, sample.attributes))) continue;
-        PC_TRY(edit_set(e, ON_SAMPLE, &sample.attributes, err));
-        if (e->stacks.count) sample.stack = e->stacks.at[sample.stack];
-        if (!e->is_set_new && sample.stack == profile->samples.at[i].stack) continue;
-        pc_sample *samples = pc_builder_edit_samples(&e->out, index);
-        if (!samples) return pc_fail_nomem(err);
-        samples[i] = sample;
-        e->changed = true;
-    }
-    return PC_OK;
+    return edit_samples(e, index, of_profile, err);
 }
 
 static pc_status edit_all_sets(editing *e, pc_error *err) {

@@ -143,6 +143,7 @@ static pc_status look_for_orphans(pc_folding *f, pc_error *err) {
     return PC_OK;
 }
 
+/* Frames tell a missing name or file by its index being 0. */
 static bool repeats_empty_string(const pc_batch *batch) {
     for (uint32_t i = 1; i < batch->strings.count; i++)
         if (batch->strings.at[i].size == 0) return true;

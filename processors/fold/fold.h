@@ -109,6 +109,7 @@ pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err);
 /* A quick look, which may miss it: whether the granularity takes something from a frame that a sample has. */
 bool pc_fold_is_sure_to_coarsen(const pc_folding *f);
 
+/* Whether any option looks at whole stacks, and not only at single frames. */
 bool pc_fold_shortens_stacks(const pc_fold_config *config);
 
 /* Stacks share locations, and profiles share stacks, so a small request can stand for hours of work. */

@@ -63,8 +63,8 @@ static uint32_t without_addresses(pc_folding *f, uint32_t original) {
     if (*bare || original == 0) return *bare;
     uint32_t mapping = pc_import_mapping(&f->importer, original);
     const pc_mapping *whole = &f->out.batch->mappings.at[mapping];
-    return *bare =
-               pc_intern_mapping(&f->out, (pc_mapping){.filename = whole->filename, .attributes = whole->attributes});
+    *bare = pc_intern_mapping(&f->out, (pc_mapping){.filename = whole->filename, .attributes = whole->attributes});
+    return *bare;
 }
 
 /* A frame that may stand for several symbols keeps only what they share. A named run may span several files too. */
@@ -125,7 +125,7 @@ static uint64_t identity_of(const pc_batch *batch, uint32_t alone) {
     return name ? name : (uint64_t)1 << 32 | alone;
 }
 
-/* Both tables have room. */
+/* `alone` has room for it, and so has `frames` unless stacks are spliced. */
 static void add_frame(pc_folding *f, const original_frame *original, uint32_t location, uint32_t line) {
     const pc_name_verdict *verdict = original->verdict;
     bool stays_inlined = f->config->granularity == PC_BY_ADDRESS && !verdict->is_renamed && !verdict->collapses;
