@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/refs.h"
 
@@ -36,6 +37,10 @@ static inline uint32_t pc_span_end(pc_span span) {
     return span.start + span.count;
 }
 
+static inline bool pc_spans_equal(pc_span a, pc_span b) {
+    return a.start == b.start && a.count == b.count;
+}
+
 #define PC_ROW_BYTES(rows) sizeof(__typeof__(*(rows).at))
 
 /* Makes the rows this table's own, with room for `more`. False when memory runs out; the table is then unchanged. */
@@ -51,6 +56,9 @@ static inline uint32_t pc_span_end(pc_span span) {
 /* Appends `count` rows that lie outside the table, or zeroed ones if `rows` is NULL. False when memory runs out. */
 #define PC_TABLE_APPEND(table, rows, count) pc_table_append(&(table)->untyped, rows, count, PC_ROW_BYTES(*(table)))
 
+/* Copies a span of `from` over the rows of `to` from `start` on, which are known to be there and unshared. */
+#define PC_COPY_ROWS(to, start, from, span) pc_table_copy((to).untyped, start, (from).untyped, span, PC_ROW_BYTES(to))
+
 #define PC_TABLE_RELEASE(table) pc_table_release(&(table)->untyped)
 
 /* Visits the rows of anything that has `at` and `count`. */
@@ -64,7 +72,7 @@ typedef struct {
 } pc_table_header;
 
 bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes);
-bool pc_table_append(pc_table *table, const void *rows, size_t count, size_t row_bytes);
+void pc_table_trim(pc_table *table, size_t row_bytes); /* gives back room beyond what growing would have left */
 pc_table pc_table_share(pc_table table);
 void pc_table_release(pc_table *table);
 
@@ -78,4 +86,29 @@ static inline bool pc_table_reserve(pc_table *table, size_t more, size_t row_byt
         if (more <= header->capacity - table->count && !pc_refs_are_shared(&header->refs)) return true;
     }
     return pc_table_reallocate(table, more, row_bytes);
+}
+
+/* One row is the usual case, and with a constant size it needs no call. */
+static inline void pc_copy_rows(void *to, const void *from, size_t count, size_t row_bytes) {
+    if (count == 1)
+        memcpy(to, from, row_bytes);
+    else
+        memcpy(to, from, count * row_bytes);
+}
+
+static inline void pc_table_copy(pc_table to, uint32_t start, pc_table from, pc_span span, size_t row_bytes) {
+    if (span.count == 0) return;
+    pc_copy_rows((char *)to.at + start * row_bytes, (char *)from.at + span.start * row_bytes, span.count, row_bytes);
+}
+
+static inline bool pc_table_append(pc_table *table, const void *rows, size_t count, size_t row_bytes) {
+    if (count == 0) return true;
+    if (!pc_table_reserve(table, count, row_bytes)) return false;
+    char *end = (char *)table->at + table->count * row_bytes;
+    if (rows)
+        pc_copy_rows(end, rows, count, row_bytes);
+    else
+        memset(end, 0, count * row_bytes);
+    table->count += (uint32_t)count;
+    return true;
 }

@@ -40,12 +40,11 @@ static pc_status judge(pc_folding *f, uint32_t string, pc_name_verdict *verdict,
     return PC_OK;
 }
 
-pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_name_verdict *out, pc_error *err) {
+pc_status pc_fold_judge_name(pc_folding *f, uint32_t string, pc_error *err) {
     pc_name_verdict *verdict = &f->verdicts.writable[string];
-    if (!verdict->known) PC_TRY(judge(f, string, verdict, err));
+    if (verdict->known) return PC_OK;
     verdict->known = true;
-    *out = *verdict;
-    return PC_OK;
+    return judge(f, string, verdict, err);
 }
 
 static pc_span mark_as_folded(pc_folding *f, pc_span attributes) {
@@ -59,9 +58,13 @@ static pc_span mark_as_folded(pc_folding *f, pc_span attributes) {
     return pc_intern_attribute_set(&f->out, PC_ALL_ROWS(pc_index_list, f->indices));
 }
 
-static uint32_t without_addresses(pc_folding *f, uint32_t mapping) {
+static uint32_t without_addresses(pc_folding *f, uint32_t original) {
+    uint32_t *bare = &f->bare_mappings.writable[original];
+    if (*bare || original == 0) return *bare;
+    uint32_t mapping = pc_import_mapping(&f->importer, original);
     const pc_mapping *whole = &f->out.batch->mappings.at[mapping];
-    return pc_intern_mapping(&f->out, (pc_mapping){.filename = whole->filename, .attributes = whole->attributes});
+    *bare = pc_intern_mapping(&f->out, (pc_mapping){.filename = whole->filename, .attributes = whole->attributes});
+    return *bare;
 }
 
 /* A frame that may stand for several symbols keeps only what they share. A named run may span several files too. */
@@ -71,51 +74,102 @@ static pc_function folded_function(pc_folding *f, pc_function function, pc_name_
     return (pc_function){.name = verdict.name, .filename = function.filename};
 }
 
-/* Gives the frame a location of its own. */
-static void set_apart(pc_folding *f, pc_fold_frame *frame, pc_line line) {
+/* A frame as the input has it. */
+typedef struct {
+    const pc_location *location;
+    pc_span attributes; /* the location's, in the output */
+    const pc_line *line;
+    const pc_name_verdict *verdict;
+} original_frame;
+
+/* A location for the frame alone. It is flattened for the same reason as the importer's functions. */
+__attribute__((flatten, noinline)) static uint32_t set_apart(pc_folding *f, const original_frame *frame) {
     pc_granularity granularity = f->config->granularity;
-    pc_location location = f->in->locations.at[frame->location];
-    location.mapping = pc_import_mapping(&f->importer, location.mapping);
-    location.attributes = pc_import_attribute_set(&f->importer, location.attributes);
+    pc_location location = {.address = frame->location->address, .attributes = frame->attributes};
+    pc_line line = *frame->line;
     line.function = pc_import_function(&f->importer, line.function);
     pc_function function = f->out.batch->functions.at[line.function];
 
-    bool is_folded = frame->verdict.is_renamed || frame->verdict.collapses;
+    bool is_folded = frame->verdict->is_renamed || frame->verdict->collapses;
     if (is_folded) {
-        function = folded_function(f, function, frame->verdict);
+        function = folded_function(f, function, *frame->verdict);
         location.attributes = mark_as_folded(f, location.attributes);
     }
     if (is_folded || granularity >= PC_BY_FUNCTION) line.line = 0;
     if (is_folded || granularity >= PC_BY_LINE) line.column = 0;
     if (function.name) { /* without a name, the address is all that tells frames apart */
         location.address = 0;
-        if (granularity >= PC_BY_LINE) location.mapping = without_addresses(f, location.mapping);
         if (granularity == PC_BY_FILE && function.filename)
             function = (pc_function){.name = function.filename, .filename = function.filename};
     }
-    line.function = pc_intern_function(&f->out, function);
-    frame->alone = pc_intern_location(&f->out, location, (pc_line_list){&line, location.lines.count > 0});
-    frame->identity = function.name ? function.name : (uint64_t)1 << 32 | frame->alone;
+    uint32_t mapping = frame->location->mapping;
+    location.mapping = function.name && granularity >= PC_BY_LINE ? without_addresses(f, mapping)
+                                                                  : pc_import_mapping(&f->importer, mapping);
+    if (is_folded || granularity == PC_BY_FILE) line.function = pc_intern_function(&f->out, function);
+    return pc_intern_location(&f->out, location, (pc_line_list){&line, frame->location->lines.count > 0});
 }
 
-static pc_status add_frame(pc_folding *f, uint32_t location, uint32_t line_index, pc_line line, pc_error *err) {
-    pc_fold_frame frame = {.location = location, .line = line_index};
-    PC_TRY(pc_fold_judge_name(f, f->in->functions.at[line.function].name, &frame.verdict, err));
-    frame.stays_inlined =
-        f->config->granularity == PC_BY_ADDRESS && !frame.verdict.is_renamed && !frame.verdict.collapses;
-    frame.identity = frame.verdict.name;
-    if (!frame.stays_inlined || !frame.verdict.name) set_apart(f, &frame, line);
-    return PC_TABLE_PUSH(&f->frames, frame) ? PC_OK : pc_fail_nomem(err);
+/* Without its address and line, a named frame is nearly always the same as the last one of its function. */
+static uint32_t location_alone(pc_folding *f, const original_frame *frame) {
+    if (f->config->granularity < PC_BY_FUNCTION || !frame->verdict->name) return set_apart(f, frame);
+    pc_fold_precedent *last = &f->precedents.writable[frame->line->function];
+    uint32_t mapping = frame->location->mapping;
+    if (!last->alone || last->mapping != mapping || !pc_spans_equal(last->attributes, frame->attributes))
+        *last = (pc_fold_precedent){set_apart(f, frame), mapping, frame->attributes};
+    return last->alone;
 }
 
-pc_status pc_fold_frames_of(pc_folding *f, uint32_t location, pc_span *out, pc_error *err) {
-    *out = f->frames_of.at[location];
-    if (out->count) return PC_OK;
-    pc_line_list lines = pc_location_lines(f->in, &f->in->locations.at[location]);
-    out->start = f->frames.count;
-    if (lines.count == 0) PC_TRY(add_frame(f, location, 0, (pc_line){0}, err));
-    for (uint32_t i = lines.count; i-- > 0;) PC_TRY(add_frame(f, location, i, lines.at[i], err));
-    out->count = f->frames.count - out->start;
-    f->frames_of.writable[location] = *out;
+static uint64_t identity_of(const pc_batch *batch, uint32_t alone) {
+    pc_line_list lines = pc_location_lines(batch, &batch->locations.at[alone]);
+    uint32_t name = lines.count ? batch->functions.at[lines.at->function].name : 0;
+    return name ? name : (uint64_t)1 << 32 | alone;
+}
+
+/* `alone` has room for it, and so has `frames` unless stacks are spliced. */
+static void add_frame(pc_folding *f, const original_frame *original, uint32_t location, uint32_t line) {
+    const pc_name_verdict *verdict = original->verdict;
+    bool stays_inlined = f->config->granularity == PC_BY_ADDRESS && !verdict->is_renamed && !verdict->collapses;
+    bool goes_by_name = stays_inlined && verdict->name;
+    uint32_t alone = goes_by_name ? 0 : location_alone(f, original);
+    f->alone.writable[f->alone.count++] = alone;
+    if (f->splices) return;
+    uint64_t identity = goes_by_name ? verdict->name : identity_of(f->out.batch, alone);
+    f->frames.writable[f->frames.count++] = (pc_fold_frame){*verdict, location, line, stays_inlined, identity};
+}
+
+/* Inlined, it would take the registers of the loop over stacks, which mostly meets known locations. */
+__attribute__((noinline)) pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err) {
+    static const pc_line no_line;
+    original_frame frame = {.location = &f->in->locations.at[location]};
+    frame.attributes = pc_import_attribute_set(&f->importer, frame.location->attributes);
+    pc_line_list lines = pc_location_lines(f->in, frame.location);
+    if (lines.count == 0) lines = (pc_line_list){&no_line, 1};
+    if (!PC_TABLE_RESERVE(&f->alone, lines.count) || (!f->splices && !PC_TABLE_RESERVE(&f->frames, lines.count)))
+        return pc_fail_nomem(err);
+    f->frames_of.writable[location] = (pc_span){f->alone.count, lines.count};
+    for (uint32_t i = 0; i < lines.count; i++) {
+        uint32_t name = f->in->functions.at[lines.at[i].function].name;
+        PC_TRY(pc_fold_judge_name(f, name, err));
+        frame.line = &lines.at[i];
+        frame.verdict = &f->verdicts.at[name];
+        add_frame(f, &frame, location, i);
+    }
     return PC_OK;
+}
+
+static bool has_too_fine_a_leaf(const pc_folding *f, uint32_t stack) {
+    const pc_batch *in = f->in;
+    pc_index_list locations = pc_stack_locations(in, stack);
+    const pc_location *leaf = &in->locations.at[locations.count ? locations.at[0] : 0];
+    pc_line_list lines = pc_location_lines(in, leaf);
+    if (lines.count == 0 || in->strings.at[in->functions.at[lines.at->function].name].size == 0) return false;
+    return leaf->address || (f->config->granularity >= PC_BY_FUNCTION && lines.at->line);
+}
+
+bool pc_fold_is_sure_to_coarsen(const pc_folding *f) {
+    if (f->config->granularity == PC_BY_ADDRESS) return false;
+    PC_EACH (profile, f->in->profiles)
+        PC_EACH (sample, profile->samples)
+            if (has_too_fine_a_leaf(f, sample->stack)) return true;
+    return false;
 }
