@@ -49,23 +49,26 @@ static uint64_t word_at(const char *bytes) {
     return word;
 }
 
-static bool is_ascii(pc_str text) {
-    uint64_t all = 0;
-    if (text.size < sizeof all) {
-        for (size_t i = 0; i < text.size; i++) all |= (uint8_t)text.at[i];
-    } else {
-        size_t last = text.size - sizeof all;
-        for (size_t i = 0; i < last; i += sizeof all) all |= word_at(text.at + i);
-        all |= word_at(text.at + last);
+static bool is_ascii(uint64_t word) {
+    return !(word & 0x8080808080808080);
+}
+
+size_t pc_ascii_size(pc_str text) {
+    const size_t word = sizeof(uint64_t);
+    size_t size = 0;
+    for (; text.size - size >= 4 * word; size += 4 * word) {
+        const char *at = text.at + size;
+        if (!is_ascii(word_at(at) | word_at(at + word) | word_at(at + 2 * word) | word_at(at + 3 * word))) break;
     }
-    return !(all & 0x8080808080808080);
+    while (text.size - size >= word && is_ascii(word_at(text.at + size))) size += word;
+    if (text.size >= word && text.size - size < word && is_ascii(word_at(text.at + text.size - word))) return text.size;
+    while (size < text.size && is_ascii((uint8_t)text.at[size])) size++;
+    return size;
 }
 
 bool pc_utf8_is_valid(pc_str text) {
-    if (is_ascii(text)) return true;
     while (text.size) {
-        bool has_ascii_word = text.size >= sizeof(uint64_t) && is_ascii((pc_str){text.at, sizeof(uint64_t)});
-        sequence first = has_ascii_word ? (sequence){sizeof(uint64_t), true} : first_sequence(text);
+        sequence first = is_ascii((uint8_t)*text.at) ? (sequence){pc_ascii_size(text), true} : first_sequence(text);
         if (!first.valid) return false;
         text = pc_str_after(text, first.size);
     }

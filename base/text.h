@@ -17,6 +17,7 @@ static inline bool pc_utf8_is_continuation(char byte) {
     return (byte & 0xc0) == 0x80;
 }
 
+size_t pc_ascii_size(pc_str text); /* how many bytes at its start are ASCII */
 bool pc_utf8_is_valid(pc_str text);
 
 pc_str pc_utf8_first(pc_str text); /* the first character of a text that is not empty, or the longest start of one */

@@ -108,9 +108,10 @@ static void decode_profile(void *context, pc_decoder *d, pc_reader in) {
     while (pc_reader_has_more(&in)) {
         uint64_t tag = pc_read_varint(&in);
         if (PC_LIKELY(tag == BYTES(PROFILE_SAMPLES))) {
-            empty_samples += pc_read_str(&in).size == 0;
+            pc_tally run = pc_read_run(&in, BYTES(PROFILE_SAMPLES));
+            sample_count += run.count;
+            empty_samples += run.empties;
             samples.end = in.at;
-            sample_count++;
         } else {
             pc_reader field = in;
             decode_field_of_any_numbering(d, &field, tag, &draft);

@@ -31,7 +31,7 @@ static pc_pair decode_array_item(pc_decoder *d, pc_reader in, uint32_t depth) {
 
 static pc_pair decode_bare_key(pc_decoder *d, pc_reader in, uint32_t depth) {
     (void)depth;
-    return (pc_pair){.key = pc_decode_text(d, (pc_str){(const char *)in.at, pc_reader_size(&in)})};
+    return (pc_pair){.key = pc_decode_text(d, pc_reader_str(in))};
 }
 
 typedef pc_pair item_fn(pc_decoder *d, pc_reader in, uint32_t depth);

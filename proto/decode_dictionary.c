@@ -3,6 +3,8 @@
 #include "proto/decoder.h"
 
 #include "base/number.h"
+#include "base/text.h"
+#include "proto/shortcuts.h"
 
 /* Where the rows of one table are. Those of others may lie between them. */
 typedef struct {
@@ -19,20 +21,26 @@ static void take_census(pc_reader in, extent tables[TABLE_STACKS + 1]) {
             pc_read_unknown(&in, tag, TABLE_STACKS);
             continue;
         }
-        size_t run = 1, empties = pc_read_str(&in).size == 0;
-        for (; pc_reader_has_more(&in) && *in.at == tag; run++) { /* senders write a table's rows together */
-            in.at++;
-            empties += pc_read_str(&in).size == 0;
-        }
+        pc_tally run = pc_read_run(&in, (uint8_t)tag);
         if (tables[field].count == 0) tables[field].rows.at = start;
         tables[field].rows.end = in.at;
-        tables[field].count += run;
-        tables[field].empties += empties;
+        tables[field].count += run.count;
+        tables[field].empties += run.empties;
     }
 }
 
-PC_HOT void decode_string(pc_decoder *d, pc_reader in, uint32_t row) {
-    d->batch->strings.writable[row] = pc_decode_text(d, (pc_str){(const char *)in.at, pc_reader_size(&in)});
+/* Tags and most lengths are ASCII too, so one scan clears many strings at once. */
+PC_OUT_OF_LINE void decode_strings(pc_decoder *d, pc_reader in) {
+    pc_str *strings = d->batch->strings.writable;
+    const uint8_t *ascii_end = in.at;
+    pc_reader body;
+    for (uint32_t row = 0; pc_read_next_body(&in, BYTES(TABLE_STRINGS), &body); row++) {
+        strings[row] = pc_reader_str(body);
+        if (PC_LIKELY(body.end <= ascii_end)) continue;
+        ascii_end = body.at + pc_ascii_size((pc_str){strings[row].at, (size_t)(in.end - body.at)});
+        if (body.end > ascii_end) strings[row] = pc_decode_text(d, strings[row]);
+        if (PC_FAULT_AT(d, "string_table[%u]", row)) return;
+    }
 }
 
 PC_HOT void decode_attribute(pc_decoder *d, pc_reader in, uint32_t row) {
@@ -158,15 +166,18 @@ static void allocate_rows(pc_decoder *d, pc_table *table, extent rows, size_t ro
 #define ALLOCATE_ROWS(d, table, extent)                                                                                \
     allocate_rows(d, &(d)->batch->table.untyped, extent, sizeof *(d)->batch->table.at)
 
-PC_HOT void decode_rows(pc_decoder *d, const extent *tables, unsigned field, const char *name,
-                        void (*decode_row)(pc_decoder *d, pc_reader in, uint32_t row)) {
+PC_HOT void decode_rows(pc_decoder *d, pc_rows rows, unsigned field, const char *name,
+                        void (*decode_row)(pc_decoder *d, pc_reader in, uint32_t row), pc_shortcut *shortcut) {
     if (d->fault.status != PC_OK) return;
-    pc_reader in = tables[field].rows, body;
-    for (uint32_t row = 0; pc_read_next_body(&in, BYTES(field), &body); row++) {
-        decode_row(d, body, row);
-        if (PC_FAULT_AT(d, "%s[%u]", name, row)) return;
+    for (pc_reader body; pc_next_unusual_row(d, shortcut, &rows, field, &body); rows.count++) {
+        decode_row(d, body, rows.count);
+        if (PC_FAULT_AT(d, "%s[%u]", name, rows.count)) return;
     }
 }
+
+#define DECODE_ROWS(d, in, tables, field, rows_table, ...)                                                             \
+    decode_rows(d, (pc_rows){.in = tables[field].rows, .buffer_end = in.end, .table = d->batch->rows_table.writable},  \
+                field, __VA_ARGS__)
 
 void pc_decode_dictionary(pc_decoder *d, pc_reader in) {
     extent tables[TABLE_STACKS + 1];
@@ -184,11 +195,11 @@ void pc_decode_dictionary(pc_decoder *d, pc_reader in) {
     d->guesses.attribute_indices = tables[TABLE_LOCATIONS].count;
     d->guesses.location_indices = pc_reader_size(&tables[TABLE_STACKS].rows) * 2 / 3;
 
-    decode_rows(d, tables, TABLE_STRINGS, "string_table", decode_string);
-    decode_rows(d, tables, TABLE_ATTRIBUTES, "attribute_table", decode_attribute);
-    decode_rows(d, tables, TABLE_FUNCTIONS, "function_table", decode_function);
-    decode_rows(d, tables, TABLE_MAPPINGS, "mapping_table", decode_mapping);
-    decode_rows(d, tables, TABLE_LOCATIONS, "location_table", decode_location);
-    decode_rows(d, tables, TABLE_STACKS, "stack_table", decode_stack);
-    decode_rows(d, tables, TABLE_LINKS, "link_table", decode_link);
+    decode_strings(d, tables[TABLE_STRINGS].rows);
+    DECODE_ROWS(d, in, tables, TABLE_ATTRIBUTES, attributes, "attribute_table", decode_attribute, pc_take_attributes);
+    DECODE_ROWS(d, in, tables, TABLE_FUNCTIONS, functions, "function_table", decode_function, pc_take_functions);
+    DECODE_ROWS(d, in, tables, TABLE_MAPPINGS, mappings, "mapping_table", decode_mapping, NULL);
+    DECODE_ROWS(d, in, tables, TABLE_LOCATIONS, locations, "location_table", decode_location, pc_take_locations);
+    DECODE_ROWS(d, in, tables, TABLE_STACKS, stacks, "stack_table", decode_stack, pc_take_stacks);
+    DECODE_ROWS(d, in, tables, TABLE_LINKS, links, "link_table", decode_link, NULL);
 }

@@ -1,7 +1,7 @@
-/* Samples of 1.8 and later: most of a request, and so the loop that matters most. */
+/* Samples of 1.8 and later, however they are written. The usual ones take a shortcut. */
 #include "base/hash.h"
 #include "base/memory.h"
-#include "proto/decoder.h"
+#include "proto/shortcuts.h"
 
 PC_HOT void decode_values(pc_decoder *d, pc_reader in) {
     if (!PC_POOL_RESERVE(d, values, pc_reader_size(&in))) return;
@@ -19,7 +19,6 @@ PC_HOT void decode_timestamps(pc_decoder *d, pc_reader in) {
 
 static uint32_t first_key_like(pc_decoder *d, pc_index *seen, uint32_t key) {
     const pc_str *strings = d->batch->strings.at;
-    if (strings[key].size == 0) return 0;
     uint64_t hash = pc_hash(0, strings[key].at, strings[key].size);
     for (pc_probe probe = pc_index_probe(seen, hash); pc_probe_next(&probe);)
         if (pc_str_equal(strings[probe.row], strings[key])) return probe.row;
@@ -33,14 +32,19 @@ void pc_decoder_identify_keys(pc_decoder *d) {
     d->keys = pc_alloc_zeroed((size_t)batch->attributes.count + batch->strings.count, sizeof *d->keys);
     if (!pc_decoder_allocated(d, d->keys != NULL)) return;
     uint32_t *by_string = d->keys + batch->attributes.count;
+    uint32_t texts = 0;
     pc_index seen = {0};
     for (uint32_t i = 0; i < batch->attributes.count; i++) {
         uint32_t key = batch->attributes.at[i].key;
-        if (key && !by_string[key]) by_string[key] = first_key_like(d, &seen, key);
+        if (key && !by_string[key] && batch->strings.at[key].size) {
+            uint32_t first = first_key_like(d, &seen, key);
+            by_string[key] = first == key ? ++texts : by_string[first];
+        }
         d->keys[i] = by_string[key];
     }
     pc_index_free(&seen);
-    d->key_users = memset(by_string, 0, batch->strings.count * sizeof *by_string);
+    memset(d->known_lists, 0, sizeof d->known_lists); /* those of locations may repeat a key */
+    d->key_users = memset(by_string, 0, (texts + 1) * sizeof *by_string);
 }
 
 PC_HOT void check_keys_differ(pc_decoder *d, pc_span attributes) {
@@ -51,26 +55,22 @@ PC_HOT void check_keys_differ(pc_decoder *d, pc_span attributes) {
         uint32_t key = d->keys[indices[i]];
         if (!PC_LIKELY(d->key_users[key] != this_sample))
             pc_fault_set(&d->fault, PC_INVALID, "attribute_indices has the key \"%.*s\" twice",
-                         PC_STR_ARG(batch->strings.at[key]));
+                         PC_STR_ARG(batch->strings.at[key ? batch->attributes.at[indices[i]].key : 0]));
         d->key_users[key] = this_sample;
     }
 }
 
 PC_HOT void check_shape(pc_decoder *d, uint32_t values, uint32_t timestamps) {
-    if (values == 0 && timestamps == 0)
+    if (PC_LIKELY(pc_is_sample_shape(values, timestamps))) return;
+    if (values == 0)
         pc_fault_set(&d->fault, PC_INVALID, "has neither values nor timestamps");
-    else if (values != 0 && timestamps != 0 && values != timestamps)
+    else
         pc_fault_set(&d->fault, PC_INVALID, "has %u values for %u timestamps", values, timestamps);
 }
 
 /* The tag that a field of 1.8 or 1.9 has in 1.10. */
 PC_HOT uint64_t renumbered(uint64_t tag) {
-    switch (tag >> 3) {
-    case SAMPLE_VALUES_BEFORE_1_10: return SAMPLE_VALUES << 3 | (tag & 7);
-    case SAMPLE_ATTRIBUTES_BEFORE_1_10: return SAMPLE_ATTRIBUTES << 3 | (tag & 7);
-    case SAMPLE_LINK_BEFORE_1_10: return SAMPLE_LINK << 3 | (tag & 7);
-    default: return tag;
-    }
+    return tag > UINT8_MAX ? tag : pc_sample_field_in_1_10((unsigned)tag >> 3) << 3 | (tag & 7);
 }
 
 PC_HOT pc_sample decode_sample(pc_decoder *d, pc_reader in, bool is_current) {
@@ -106,14 +106,14 @@ PC_HOT pc_sample decode_sample(pc_decoder *d, pc_reader in, bool is_current) {
 }
 
 PC_HOT void decode_samples(pc_decoder *d, pc_reader in, pc_samples *samples, bool is_current) {
-    pc_sample *rows = samples->writable;
-    uint32_t count = 0;
-    for (pc_reader body; pc_read_next_body(&in, BYTES(PROFILE_SAMPLES), &body); count++) {
-        rows[count] = decode_sample(d, body, is_current);
-        if (PC_FAULT_AT(d, "%s[%u]", d->revision == PC_REVISION_1_8 ? "sample" : "samples", count)) break;
+    pc_str request = d->batch->store->request->bytes;
+    pc_rows rows = {.in = in, .buffer_end = (const uint8_t *)request.at + request.size, .table = samples->writable};
+    for (pc_reader body; pc_next_unusual_row(d, pc_take_samples, &rows, PROFILE_SAMPLES, &body); rows.count++) {
+        samples->writable[rows.count] = decode_sample(d, body, is_current);
+        if (PC_FAULT_AT(d, "%s[%u]", d->revision == PC_REVISION_1_8 ? "sample" : "samples", rows.count)) break;
     }
-    samples->count = count;
-    d->samples_read += count;
+    samples->count = rows.count;
+    d->samples_read += rows.count;
 }
 
 /* `in` runs from the first sample of a profile to the last. Each numbering gets a loop of its own. */

@@ -4,8 +4,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#define MOST_REFERENCED_BYTES (256 * PC_MIB)
-
 pc_status pc_decoder_start(pc_decoder *d, pc_blob *request, pc_revision revision, uint32_t max_depth, pc_error *err) {
     static const pc_str empty = {"", 0};
     *d = (pc_decoder){.fault.err = err,
@@ -14,7 +12,9 @@ pc_status pc_decoder_start(pc_decoder *d, pc_blob *request, pc_revision revision
                       .max_depth = max_depth,
                       .findings.revision = revision,
                       .strings = {&empty, 1},
-                      .bytes_for_empties = PC_MIB / 4 + 2 * request->bytes.size};
+                      .bytes_for_empties = PC_MIB / 4 + 2 * request->bytes.size,
+                      .read_list = pc_best_list_reader(),
+                      .takes_shortcuts = true};
     if (!d->batch) return pc_fail_nomem(err);
     d->batch->store->request = pc_blob_retain(request);
     return PC_OK;
@@ -50,9 +50,9 @@ bool pc_decoder_allow_parts(pc_decoder *d, size_t count, uint64_t field) {
 /* Later steps read or write out a name at each use, so without a bound a small request could stand for terabytes. */
 void pc_decoder_note_reference(pc_decoder *d, pc_str name) {
     d->referenced_bytes += name.size;
-    if (d->referenced_bytes > MOST_REFERENCED_BYTES)
+    if (d->referenced_bytes > PC_MOST_REFERENCED_BYTES)
         pc_fault_set(&d->fault, PC_TOO_LARGE, "attributes and types refer to more than %zu bytes of text",
-                     MOST_REFERENCED_BYTES);
+                     PC_MOST_REFERENCED_BYTES);
 }
 
 uint32_t pc_read_name(pc_decoder *d, pc_reader *in, const char *field) {

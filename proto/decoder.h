@@ -2,7 +2,9 @@
  * The batch is the decoder's own until it is done, so rows are written in place. */
 #pragma once
 
+#include "base/memory.h"
 #include "proto/extras.h"
+#include "proto/index_lists.h"
 #include "proto/otlp.h"
 #include "proto/reader.h"
 
@@ -23,6 +25,14 @@ typedef struct {
     bool fields_of_1_8, dropped_count, payload_without_format;
 } pc_signs;
 
+/* A short list of attribute indices as it was sent, with its length first, and where the batch has it. */
+typedef struct {
+    uint64_t bytes;
+    pc_span span;
+} pc_known_list;
+
+enum { PC_KNOWN_LIST_BITS = 8 };
+
 typedef struct {
     pc_fault fault;
     pc_batch *batch;
@@ -40,16 +50,22 @@ typedef struct {
 
     /* Of the tuned decoder alone. */
     size_t resource_bytes; /* of the request, without its dictionary */
+    pc_list_reader *read_list;
+    bool takes_shortcuts; /* always, but for tests that hold them against the general way */
+    bool is_descending;   /* the order of fields that the next shortcut expects */
     pc_pool_guesses guesses;
-    uint32_t *keys;      /* for each attribute, its key as an index that is the same wherever the text is */
-    uint32_t *key_users; /* for each string, the last sample that had it as an attribute key */
+    uint32_t *keys;      /* for each attribute, the number of its key: 0 for "", and counting up for each new text */
+    uint32_t *key_users; /* for each such number, the last sample that had it as an attribute key */
     uint32_t samples_with_keys;
     pc_signs seen;
     pc_extras extras;
+    pc_known_list known_lists[1 << PC_KNOWN_LIST_BITS]; /* by hash; the latest stays */
 } pc_decoder;
 
 /* Protobuf lets a singular message come in parts. No sender needs many, and other readers take quadratic time. */
 enum { PC_MOST_PARTS = 100 };
+
+#define PC_MOST_REFERENCED_BYTES (256 * PC_MIB)
 
 /* Free the decoder if this succeeds. */
 pc_status pc_decoder_start(pc_decoder *d, pc_blob *request, pc_revision revision, uint32_t max_depth, pc_error *err);
@@ -74,6 +90,10 @@ PC_HOT bool pc_decoder_reserve(pc_decoder *d, pc_table *pool, size_t more, size_
 
 #define PC_POOL_RESERVE(d, pool, more)                                                                                 \
     pc_decoder_reserve(d, &(d)->batch->pool.untyped, more, (d)->guesses.pool, sizeof *(d)->batch->pool.at)
+
+PC_HOT bool pc_is_sample_shape(size_t values, size_t timestamps) {
+    return values && timestamps ? values == timestamps : values || timestamps;
+}
 
 PC_HOT uint32_t pc_read_index(pc_reader *in, uint32_t table_rows, const char *name) {
     uint32_t index = (uint32_t)pc_read_varint(in); /* as protobuf reads an int32 */

@@ -57,6 +57,15 @@ enum { LIST_ITEMS = 1 }; /* ArrayValue and KeyValueList */
 
 enum { SAMPLE_VALUES_BEFORE_1_10 = 2, SAMPLE_ATTRIBUTES_BEFORE_1_10, SAMPLE_LINK_BEFORE_1_10 };
 
+static inline unsigned pc_sample_field_in_1_10(unsigned field_before) {
+    switch (field_before) {
+    case SAMPLE_VALUES_BEFORE_1_10: return SAMPLE_VALUES;
+    case SAMPLE_ATTRIBUTES_BEFORE_1_10: return SAMPLE_ATTRIBUTES;
+    case SAMPLE_LINK_BEFORE_1_10: return SAMPLE_LINK;
+    default: return field_before;
+    }
+}
+
 /* In 1.8, comments have the id's number, and push it and all later fields up by one. */
 enum { PROFILE_COMMENTS_IN_1_8 = PROFILE_ID, PROFILE_ID_IN_1_8, PROFILE_ATTRIBUTES_IN_1_8 = PROFILE_ATTRIBUTES + 1 };
 enum { TYPE_TEMPORALITY_IN_1_8 = TYPE_UNIT + 1 };

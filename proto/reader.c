@@ -60,6 +60,29 @@ const uint8_t *pc_parse_past_field(pc_reader in, uint64_t tag, unsigned known_fi
     return in.at;
 }
 
+/* For as long as fields are neither empty nor long, and the end is too far off to cut one. */
+static size_t pass_short_fields(pc_reader *in, uint8_t tag) {
+    enum { MOST_BYTES = 2 + INT8_MAX };
+    if (pc_reader_size(in) <= MOST_BYTES) return 0;
+    size_t count = 0;
+    const uint8_t *at = in->at, *last_start = in->end - MOST_BYTES;
+    for (; at <= last_start && at[0] == tag && (int8_t)at[1] > 0; count++) at += 2 + (ptrdiff_t)at[1];
+    in->at = at;
+    return count;
+}
+
+pc_tally pc_read_run(pc_reader *in, uint8_t tag) {
+    pc_reader rest = *in;
+    pc_tally run = {0};
+    for (;; rest.at++) {
+        run.empties += pc_read_str(&rest).size == 0;
+        run.count += 1 + pass_short_fields(&rest, tag);
+        if (!pc_reader_has_more(&rest) || *rest.at != tag) break;
+    }
+    in->at = rest.at;
+    return run;
+}
+
 pc_tally pc_reader_tally(pc_reader in, uint64_t tag) {
     pc_tally tally = {0};
     for (pc_reader body; pc_read_next_body(&in, tag, &body); tally.count++) tally.empties += !pc_reader_has_more(&body);

@@ -19,9 +19,7 @@
 #include "base/status.h"
 #include "base/str.h"
 #include "proto/fields.h"
-
-#define PC_HOT static inline __attribute__((always_inline))
-#define PC_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#include "proto/hints.h"
 
 typedef struct {
     pc_status status;
@@ -88,9 +86,12 @@ PC_HOT pc_reader pc_read_body(pc_reader *in) {
     return pc_read_bytes(in, size);
 }
 
+PC_HOT pc_str pc_reader_str(pc_reader in) {
+    return (pc_str){(const char *)in.at, pc_reader_size(&in)};
+}
+
 PC_HOT pc_str pc_read_str(pc_reader *in) {
-    pc_reader body = pc_read_body(in);
-    return (pc_str){(const char *)body.at, pc_reader_size(&body)};
+    return pc_reader_str(pc_read_body(in));
 }
 
 PC_HOT uint64_t pc_read_fixed64(pc_reader *in) {
@@ -128,5 +129,9 @@ PC_HOT bool pc_read_next_body(pc_reader *in, uint64_t wanted, pc_reader *body) {
 typedef struct {
     size_t count, empties;
 } pc_tally;
+
+/* Passes over the length-delimited field whose tag of one byte was just read, and over those like it that follow:
+ * senders write the rows of a table together. */
+pc_tally pc_read_run(pc_reader *in, uint8_t tag);
 
 pc_tally pc_reader_tally(pc_reader in, uint64_t tag); /* of the length-delimited fields with that tag */

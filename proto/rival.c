@@ -15,8 +15,8 @@ static verdict samples_before_1_10(const pc_decoder *d) {
             uint32_t old_values = sample->attributes.count, old_attribute = sample->link,
                      events = sample->timestamps.count;
             uint32_t old_link = sample->values.count ? (uint32_t)batch->values.at[pc_span_end(sample->values) - 1] : 0;
-            bool has_shape = old_values && events ? old_values == events : old_values || events;
-            if (!has_shape || old_attribute >= batch->attributes.count || old_link >= batch->links.count)
+            if (!pc_is_sample_shape(old_values, events) || old_attribute >= batch->attributes.count ||
+                old_link >= batch->links.count)
                 return INVALID;
             differs |= old_values || sample->values.count;
         }

@@ -21,6 +21,7 @@ request_message *random_request(quirks allowed);
 typedef struct {
     bool any_order, unpacked, padded, unknown_fields;
     bool groups, in_parts; /* protobuf-c cannot read the first, and merges the second wrongly */
+    bool descending;       /* by field number, as the Collector writes */
 } liberties;
 
 /* wire.c */

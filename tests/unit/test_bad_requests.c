@@ -133,7 +133,7 @@ static void check_refused_or_sound(pc_str request) {
 }
 
 static void check_mutations(void) {
-    liberties all = {true, true, true, true, true, true};
+    liberties all = {true, true, true, true, true, true, .descending = false};
     request_message *message = random_request((quirks){true, true, .data_at_zero = one_in(2)});
     pc_str request = one_in(4)   ? load_bytes("revisions/tour-1.10-strindex.otlp")->bytes
                      : one_in(2) ? written_freely(message, all)

@@ -55,6 +55,16 @@ static void validity_agrees_with_the_c_library(void **state UNUSED) {
     iconv_close(to_utf16);
 }
 
+static void ascii_ends_at_the_first_other_byte(void **state UNUSED) {
+    for (size_t size = 0; size <= 80; size++) {
+        for (size_t ascii = 0; ascii <= size; ascii++) {
+            char *text = memset(allocate(size, 1), 0x7f, size);
+            if (ascii < size) text[ascii] = (char)0x80;
+            assert_int_equal(pc_ascii_size((pc_str){text, size}), ascii);
+        }
+    }
+}
+
 static void escaped_text_stays_on_one_line(void **state UNUSED) {
     assert_string_equal(written(pc_buf_add_printable, PC_STR("a\n\0\x1b\xc2\x85\u2028\"\xff")),
                         "a\\n\\u0000\\u001b\\u0085\\u2028\"\ufffd");
@@ -175,6 +185,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_ill_formed_sequence_becomes_one_replacement),
         TEST(validity_agrees_with_the_c_library),
+        TEST(ascii_ends_at_the_first_other_byte),
         TEST(escaped_text_stays_on_one_line),
         TEST(doubles_are_short_and_read_back),
         TEST(strings_are_cut_compared_and_matched),

@@ -152,7 +152,7 @@ static void write_message(liberties taken, const ProtobufCMessage *message, reco
     pending fields[MOST_FIELDS];
     size_t left = 0;
     for (unsigned i = type->n_fields; i-- > 0;) {
-        fields[left] = items_of(message, &type->fields[i]);
+        fields[left] = items_of(message, &type->fields[taken.descending ? type->n_fields - 1 - i : i]);
         left += fields[left].count > 0;
     }
     while (true) {
