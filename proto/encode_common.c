@@ -1,6 +1,8 @@
 /* What is alike in every revision: values, links, resources and scopes. */
 #include "proto/encoder.h"
 
+#include "base/number.h"
+
 /* A member of a oneof is written even when it is zero. */
 static void write_scalar(pc_buf *out, const pc_value *value) {
     uint8_t *at = pc_put_room(out, PC_FIELD_BYTES);
@@ -79,22 +81,44 @@ static void write_resource(pc_buf *out, const pc_resource *resource) {
     pc_write_end(out, start);
 }
 
+/* Takes each profile's samples to be like the one in its middle. */
+size_t pc_guess_profile_bytes(const pc_batch *batch, pc_span profiles) {
+    size_t bytes = 0;
+    for (uint32_t row = profiles.start; row < pc_span_end(profiles); row++) {
+        pc_samples samples = batch->profiles.at[row].samples;
+        pc_sample usual = samples.count ? samples.at[samples.count / 2] : (pc_sample){0};
+        size_t attributes = 2 * (size_t)PC_MIN(usual.attributes.count, 8U); /* as that one may be far from usual */
+        size_t numbers = (usual.values.count ? 3 : 0) + (usual.timestamps.count ? 8 : 0);
+        bytes += 64 + samples.count * (9 + attributes + numbers);
+    }
+    return bytes;
+}
+
+/* The profiles from `first` on that are in scopes before `scope_end`. */
+static pc_span profiles_before(const pc_batch *batch, uint32_t first, uint32_t scope_end) {
+    uint32_t end = first;
+    while (end < batch->profiles.count && batch->profiles.at[end].scope < scope_end) end++;
+    return (pc_span){first, end - first};
+}
+
 void pc_encode_groups(pc_buf *out, const pc_batch *batch, pc_encode_scope_fn *encode_scope, void *context) {
-    uint32_t scope = 0, profile = 0;
+    uint32_t scope = 0, scope_end = 0, profile = 0;
     for (uint32_t resource = 0; resource < batch->resources.count; resource++) {
-        size_t resource_start = pc_write_start(out, DATA_RESOURCES);
+        while (scope_end < batch->scopes.count && batch->scopes.at[scope_end].resource == resource) scope_end++;
+        size_t guess = pc_guess_profile_bytes(batch, profiles_before(batch, profile, scope_end));
+        pc_long_message whole = pc_write_long_start(out, DATA_RESOURCES, guess);
         write_resource(out, &batch->resources.at[resource]);
-        for (; scope < batch->scopes.count && batch->scopes.at[scope].resource == resource; scope++) {
+        for (; scope < scope_end; scope++) {
             if (!pc_encoding_can_go_on(out)) return;
-            uint32_t first = profile;
-            while (profile < batch->profiles.count && batch->profiles.at[profile].scope == scope) profile++;
-            size_t scope_start = pc_write_start(out, GROUP_MEMBERS);
-            encode_scope(context, out, &batch->scopes.at[scope], (pc_span){first, profile - first});
+            pc_span profiles = profiles_before(batch, profile, scope + 1);
+            pc_long_message part = pc_write_long_start(out, GROUP_MEMBERS, pc_guess_profile_bytes(batch, profiles));
+            encode_scope(context, out, &batch->scopes.at[scope], profiles);
             pc_write_bytes(out, GROUP_SCHEMA_URL, batch->scopes.at[scope].schema_url);
-            pc_write_end(out, scope_start);
+            pc_write_long_end(out, part);
+            profile = pc_span_end(profiles);
         }
         pc_write_bytes(out, GROUP_SCHEMA_URL, batch->resources.at[resource].schema_url);
-        pc_write_end(out, resource_start);
+        pc_write_long_end(out, whole);
     }
 }
 
