@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 
+#include "base/hints.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -26,7 +27,7 @@ struct pc_arena_cleanup {
 };
 
 /* Rare, and so kept out of the functions that allocating is inlined into. */
-__attribute__((noinline)) static bool add_chunk(pc_arena *arena, size_t needed_bytes) {
+PC_OUT_OF_LINE static bool add_chunk(pc_arena *arena, size_t needed_bytes) {
     size_t usual = PC_MIN(FIRST_CHUNK_BYTES + arena->total_bytes, (size_t)LARGEST_CHUNK_BYTES);
     size_t bytes = PC_MAX(needed_bytes, usual);
     struct pc_arena_chunk *chunk = pc_alloc(sizeof *chunk + bytes);

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/buf.h"
+#include "base/hints.h"
 #include "base/number.h"
 
 static inline bool pc_is_digit(char character) {
@@ -21,7 +22,7 @@ enum { PC_SAFE_DIGITS = 19 }; /* so many cannot overflow 64 bits */
 
 /* Reads the digits that `text` starts with, but no more than PC_SAFE_DIGITS, and returns how many it read. It goes by
  * words where it can, as a loop over the digits of short numbers ends at a branch that is hard to predict. */
-static inline __attribute__((always_inline)) size_t pc_leading_digits(pc_str text, uint64_t *value) {
+PC_HOT size_t pc_leading_digits(pc_str text, uint64_t *value) {
     size_t count = 0, most = PC_MIN(text.size, PC_SAFE_DIGITS);
     *value = 0;
     for (; text.size >= PC_SAFE_DIGITS && count + 8 <= PC_SAFE_DIGITS; count += 8) {

@@ -6,6 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/hints.h"
 #include "base/memory.h"
 
 static uint64_t seed;
@@ -44,7 +45,7 @@ bool pc_index_reserve(pc_index *index, size_t rows) {
 }
 
 /* Kept out of the functions that pc_index_add_after is inlined into, which seldom need it. */
-__attribute__((noinline)) bool pc_index_add(pc_index *index, uint64_t hash, uint32_t row) {
+PC_OUT_OF_LINE bool pc_index_add(pc_index *index, uint64_t hash, uint32_t row) {
     if (!pc_index_reserve(index, (size_t)index->count + 1)) return false;
     place(index, (pc_index_slot){(uint32_t)hash, row + 1});
     index->count++;

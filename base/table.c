@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hints.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -12,7 +13,7 @@ static size_t growth(const pc_table *table) {
 }
 
 /* Rare, and so kept out of the functions that appending is inlined into. */
-__attribute__((noinline)) bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes) {
+PC_OUT_OF_LINE bool pc_table_reallocate(pc_table *table, size_t more, size_t row_bytes) {
     if (more > MOST_ROWS - table->count) return false;
     size_t capacity = table->count + (more ? PC_MAX(more, growth(table)) : 0);
     capacity = PC_MIN(capacity, MOST_ROWS);

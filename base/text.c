@@ -43,14 +43,8 @@ void pc_buf_add_code_point(pc_buf *buf, uint32_t code) {
     while (more--) pc_buf_add_char(buf, (char)(0x80 | (code >> 6 * more & 0x3f)));
 }
 
-static uint64_t word_at(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 static bool is_ascii(uint64_t word) {
-    return !(word & 0x8080808080808080);
+    return !(word & PC_IN_EACH_BYTE(0x80));
 }
 
 size_t pc_ascii_size(pc_str text) {
@@ -58,10 +52,12 @@ size_t pc_ascii_size(pc_str text) {
     size_t size = 0;
     for (; text.size - size >= 4 * word; size += 4 * word) {
         const char *at = text.at + size;
-        if (!is_ascii(word_at(at) | word_at(at + word) | word_at(at + 2 * word) | word_at(at + 3 * word))) break;
+        if (!is_ascii(pc_word_at(at) | pc_word_at(at + word) | pc_word_at(at + 2 * word) | pc_word_at(at + 3 * word)))
+            break;
     }
-    while (text.size - size >= word && is_ascii(word_at(text.at + size))) size += word;
-    if (text.size >= word && text.size - size < word && is_ascii(word_at(text.at + text.size - word))) return text.size;
+    while (text.size - size >= word && is_ascii(pc_word_at(text.at + size))) size += word;
+    if (text.size >= word && text.size - size < word && is_ascii(pc_word_at(text.at + text.size - word)))
+        return text.size;
     while (size < text.size && is_ascii((uint8_t)text.at[size])) size++;
     return size;
 }

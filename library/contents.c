@@ -63,14 +63,10 @@ static void inherit(pc_contents *contents, const pc_contents *original) {
     contents->as_read = pc_batch_retain(original->as_read);
 }
 
-/* Tells the importer that every entry of a table keeps its id. */
-static void keep_ids(uint32_t *imported_as, uint32_t count) {
-    for (uint32_t id = 0; id < count; id++) imported_as[id] = id;
-}
-
 /* Makes the builder's table a writable copy of the source's, whose rows are yet to be given new strings and spans. */
 #define COPY_TABLE(importer, table)                                                                                    \
-    (keep_ids((importer)->table, (importer)->source->table.count), (importer)->builder->batch->table.count = 0,        \
+    (pc_import_in_place((importer)->table, (importer)->source->table.count),                                           \
+     (importer)->builder->batch->table.count = 0,                                                                      \
      PC_TABLE_APPEND(&(importer)->builder->batch->table, (importer)->source->table.at,                                 \
                      (importer)->source->table.count))
 

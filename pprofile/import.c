@@ -1,11 +1,8 @@
 #include "pprofile/import.h"
 
+#include "base/hints.h"
 #include "base/memory.h"
 #include "pprofile/reach.h"
-
-/* With interning inlined, a row stays in registers. Passed to a call, it is written field by field and read back whole,
- * which stalls the processor. */
-#define ONE_PIECE __attribute__((flatten, noinline))
 
 pc_status pc_importer_start(pc_importer *importer, pc_builder *builder, const pc_batch *source, pc_error *err) {
     size_t rows = (size_t)source->strings.count + source->attributes.count + source->functions.count +
@@ -38,14 +35,14 @@ void pc_importer_turn_to(pc_importer *importer, pc_builder *builder) {
     importer->builder = builder;
 }
 
-static void keep_indices(uint32_t *known, uint32_t count) {
+void pc_import_in_place(uint32_t *known, uint32_t count) {
     for (uint32_t row = 0; row < count; row++) known[row] = row;
 }
 
 void pc_importer_keep_symbols(pc_importer *importer) {
-    keep_indices(importer->strings, importer->source->strings.count);
-    keep_indices(importer->attributes, importer->source->attributes.count);
-    keep_indices(importer->functions, importer->source->functions.count);
+    pc_import_in_place(importer->strings, importer->source->strings.count);
+    pc_import_in_place(importer->attributes, importer->source->attributes.count);
+    pc_import_in_place(importer->functions, importer->source->functions.count);
 }
 
 /* False once memory has run out. */
@@ -55,12 +52,12 @@ static inline bool begin_row(pc_importer *importer, const uint32_t *known) {
     return !importer->builder->failed;
 }
 
-ONE_PIECE uint32_t pc_import_new_string(pc_importer *importer, uint32_t string) {
+PC_ONE_PIECE uint32_t pc_import_new_string(pc_importer *importer, uint32_t string) {
     if (!begin_row(importer, &importer->strings[string])) return 0;
     return importer->strings[string] = pc_intern_string(importer->builder, importer->source->strings.at[string]);
 }
 
-ONE_PIECE uint32_t pc_import_new_attribute(pc_importer *importer, uint32_t attribute) {
+PC_ONE_PIECE uint32_t pc_import_new_attribute(pc_importer *importer, uint32_t attribute) {
     if (!begin_row(importer, &importer->attributes[attribute])) return 0;
     pc_attribute row = importer->source->attributes.at[attribute];
     row.key = pc_import_string(importer, row.key);
@@ -77,7 +74,7 @@ static inline pc_index_list import_each(pc_importer *importer, pc_index_list lis
     return (pc_index_list){imported, list.count};
 }
 
-ONE_PIECE pc_span pc_import_new_attribute_set(pc_importer *importer, pc_span attributes, pc_set_note *note) {
+PC_ONE_PIECE pc_span pc_import_new_attribute_set(pc_importer *importer, pc_span attributes, pc_set_note *note) {
     pc_index_list list = pc_attributes_in(importer->source, attributes);
     list = import_each(importer, list, importer->attributes, pc_import_attribute, &importer->attribute_list);
     pc_span set = pc_intern_attribute_set(importer->builder, list);
@@ -85,7 +82,7 @@ ONE_PIECE pc_span pc_import_new_attribute_set(pc_importer *importer, pc_span att
     return set;
 }
 
-ONE_PIECE uint32_t pc_import_new_function(pc_importer *importer, uint32_t function) {
+PC_ONE_PIECE uint32_t pc_import_new_function(pc_importer *importer, uint32_t function) {
     if (!begin_row(importer, &importer->functions[function])) return 0;
     pc_function row = importer->source->functions.at[function];
     row.name = pc_import_string(importer, row.name);
@@ -94,7 +91,7 @@ ONE_PIECE uint32_t pc_import_new_function(pc_importer *importer, uint32_t functi
     return importer->functions[function] = pc_intern_function(importer->builder, row);
 }
 
-ONE_PIECE uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping) {
+PC_ONE_PIECE uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping) {
     if (!begin_row(importer, &importer->mappings[mapping])) return 0;
     pc_mapping row = importer->source->mappings.at[mapping];
     row.filename = pc_import_string(importer, row.filename);
@@ -102,7 +99,7 @@ ONE_PIECE uint32_t pc_import_new_mapping(pc_importer *importer, uint32_t mapping
     return importer->mappings[mapping] = pc_intern_mapping(importer->builder, row);
 }
 
-ONE_PIECE uint32_t pc_import_new_location(pc_importer *importer, uint32_t location) {
+PC_ONE_PIECE uint32_t pc_import_new_location(pc_importer *importer, uint32_t location) {
     if (!begin_row(importer, &importer->locations[location])) return 0;
     pc_location row = importer->source->locations.at[location];
     row.mapping = pc_import_mapping(importer, row.mapping);
@@ -119,14 +116,14 @@ ONE_PIECE uint32_t pc_import_new_location(pc_importer *importer, uint32_t locati
     return importer->locations[location] = pc_intern_location(importer->builder, row, lines);
 }
 
-ONE_PIECE uint32_t pc_import_new_stack(pc_importer *importer, uint32_t stack) {
+PC_ONE_PIECE uint32_t pc_import_new_stack(pc_importer *importer, uint32_t stack) {
     if (!begin_row(importer, &importer->stacks[stack])) return 0;
     pc_index_list list = pc_stack_locations(importer->source, stack);
     list = import_each(importer, list, importer->locations, pc_import_location, &importer->location_list);
     return importer->stacks[stack] = pc_intern_stack(importer->builder, list);
 }
 
-ONE_PIECE uint32_t pc_import_new_link(pc_importer *importer, uint32_t link) {
+PC_ONE_PIECE uint32_t pc_import_new_link(pc_importer *importer, uint32_t link) {
     if (!begin_row(importer, &importer->links[link])) return 0;
     return importer->links[link] = pc_intern_link(importer->builder, importer->source->links.at[link]);
 }

@@ -25,6 +25,9 @@ void pc_importer_free(pc_importer *importer);
  * start the importer with no builder. */
 void pc_importer_turn_to(pc_importer *importer, pc_builder *builder);
 
+/* Makes each of `count` rows known by the index that it has. `known` is one of the importer's. */
+void pc_import_in_place(uint32_t *known, uint32_t count);
+
 /* For a builder that edits the source: strings, attributes and functions keep their indices, even if they repeat. */
 void pc_importer_keep_symbols(pc_importer *importer);
 

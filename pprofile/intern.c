@@ -1,4 +1,5 @@
 /* The builder's dictionary. Every table works alike: describe the wanted row as an identity, and look that up. */
+#include "base/hints.h"
 #include "pprofile/builder.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ typedef struct {
 typedef identity identity_fn(const pc_builder *builder, uint32_t row);
 
 #define BYTES_OF(list) ((pc_str){(const char *)(list).at, (list).count * sizeof *(list).at})
-#define SPECIALISED static inline __attribute__((always_inline)) /* each table pays only for the parts it has */
+#define SPECIALISED PC_HOT /* each table pays only for the parts it has */
 
 /* Lines and attributes come in ones and twos, where a loop beats a call. */
 SPECIALISED uint64_t hash_of(identity id) {
@@ -54,8 +55,7 @@ SPECIALISED uint32_t find_or_enter(pc_builder *builder, pc_row_finder *finder, i
 }
 
 /* Rows that the builder did not make are indexed only when they are needed. */
-__attribute__((noinline)) static void catch_up(pc_builder *builder, pc_row_finder *finder, identity_fn *at,
-                                               uint32_t count) {
+PC_OUT_OF_LINE static void catch_up(pc_builder *builder, pc_row_finder *finder, identity_fn *at, uint32_t count) {
     if (!pc_builder_check(builder, pc_index_reserve(&finder->index, count))) return;
     for (; finder->rows_seen < count; finder->rows_seen++)
         find_or_enter(builder, finder, at, at(builder, finder->rows_seen));

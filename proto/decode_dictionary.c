@@ -30,7 +30,7 @@ static void take_census(pc_reader in, extent tables[TABLE_STACKS + 1]) {
 }
 
 /* Tags and most lengths are ASCII too, so one scan clears many strings at once. */
-PC_OUT_OF_LINE void decode_strings(pc_decoder *d, pc_reader in) {
+PC_OUT_OF_LINE static void decode_strings(pc_decoder *d, pc_reader in) {
     pc_str *strings = d->batch->strings.writable;
     const uint8_t *ascii_end = in.at;
     pc_reader body;

@@ -27,7 +27,7 @@ static const sample_fields current_fields = {SAMPLE_ATTRIBUTES, SAMPLE_LINK, SAM
 static const sample_fields earlier_fields = {SAMPLE_ATTRIBUTES_BEFORE_1_10, SAMPLE_LINK_BEFORE_1_10,
                                              SAMPLE_VALUES_BEFORE_1_10};
 
-PC_OUT_OF_LINE uint8_t *put_new_attributes(uint8_t *at, const pc_batch *batch, pc_span span, known_list *known) {
+PC_OUT_OF_LINE static uint8_t *put_new_attributes(uint8_t *at, const pc_batch *batch, pc_span span, known_list *known) {
     uint8_t *end = pc_put_index_list(at, pc_attributes_in(batch, span));
     if (end - at > (ptrdiff_t)sizeof known->bytes) return end;
     known->span = span;
@@ -78,7 +78,7 @@ PC_HOT void write_sample(pc_pen *pen, encoder *e, const pc_sample *sample, sampl
 }
 
 /* A list has the wrong wire type where the other numbering has the link. One in a profile is enough. */
-PC_OUT_OF_LINE void write_samples(pc_buf *out, encoder *e, pc_samples samples) {
+PC_OUT_OF_LINE static void write_samples(pc_buf *out, encoder *e, pc_samples samples) {
     if (samples.count == 0 || out->failed) return;
     pc_pen pen = pc_pen_of(out);
     const pc_sample *sample = samples.at, *end = sample + samples.count;
@@ -177,7 +177,7 @@ PC_HOT void write_function(pc_pen *pen, const pc_function *function) {
     pen->at = pc_put_end(start, at);
 }
 
-PC_OUT_OF_LINE void write_locations_and_functions(pc_buf *out, encoder *e) {
+PC_OUT_OF_LINE static void write_locations_and_functions(pc_buf *out, encoder *e) {
     if (out->failed) return;
     pc_pen pen = pc_pen_of(out);
     PC_EACH (location, e->batch->locations) write_location(&pen, e, location);

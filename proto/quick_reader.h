@@ -33,9 +33,7 @@ PC_HOT bool pc_quick_finds(pc_quick *in, unsigned tag) {
 
 /* The next eight bytes, which stay unread. */
 PC_HOT uint64_t pc_quick_word(const pc_quick *in) {
-    uint64_t word;
-    memcpy(&word, in->at, sizeof word);
-    return le64toh(word);
+    return pc_word_at(in->at);
 }
 
 PC_HOT uint64_t pc_quick_fixed64(pc_quick *in) {

@@ -16,10 +16,10 @@
 #include <endian.h>
 #include <stdint.h>
 
+#include "base/hints.h"
 #include "base/status.h"
 #include "base/str.h"
 #include "proto/fields.h"
-#include "proto/hints.h"
 
 typedef struct {
     pc_status status;

@@ -2,6 +2,7 @@
  * and works on local copies of what it needs of the batch, which stores into rows cannot change. */
 #include "proto/shortcuts.h"
 
+#include "base/hash.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -68,7 +69,7 @@ static bool keys_differ(const uint32_t *keys, const uint32_t *attributes, size_t
 }
 
 /* An empty span means giving up. Keys are known, and must differ, only once it is the samples' turn. */
-PC_OUT_OF_LINE pc_span add_attributes(pc_decoder *d, pc_quick list) {
+PC_OUT_OF_LINE static pc_span add_attributes(pc_decoder *d, pc_quick list) {
     pc_indices *indices = &d->batch->attribute_indices;
     pool p = pool_of(indices->untyped);
     if (!has_room(&p, pc_quick_size(&list))) return (pc_span){0};
@@ -94,7 +95,7 @@ PC_HOT bool take_short_attribute_list(pc_decoder *d, pc_quick *in, pc_span *span
     uint64_t size = *in->at, bytes = pc_quick_word(in) & UINT64_MAX >> (56 - 8 * size);
     pc_quick list;
     if (!pc_quick_bytes(in, 1, size, &list)) return false;
-    pc_known_list *known = &d->known_lists[bytes * 0x9e3779b97f4a7c15 >> (64 - PC_KNOWN_LIST_BITS)];
+    pc_known_list *known = &d->known_lists[bytes * PC_GOLDEN_RATIO >> (64 - PC_KNOWN_LIST_BITS)];
     if (!PC_LIKELY(known->bytes == bytes)) {
         pc_span added = add_attributes(d, list);
         if (added.count == 0) return false;

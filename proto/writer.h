@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 #include "base/buf.h"
+#include "base/hints.h"
 #include "proto/fields.h"
-#include "proto/hints.h"
 
 /* The most that a field takes, its content aside if it has a length: a tag and a varint. */
 #define PC_FIELD_BYTES ((size_t)12)

@@ -1,3 +1,4 @@
+#include "base/hints.h"
 #include "pipeline/component.h"
 #include "pipeline/profile_options.h"
 #include "pipeline/request_actions.h"
@@ -60,8 +61,7 @@ static pc_status run_actions(editing *e, pc_span attributes, bool takes_new_keys
 }
 
 /* Leaves `e->is_set_new` saying whether `*attributes` is. It runs for each sample, and mostly just recalls. */
-__attribute__((always_inline)) static inline pc_status edit_set(editing *e, context where, pc_span *attributes,
-                                                                pc_error *err) {
+PC_HOT pc_status edit_set(editing *e, context where, pc_span *attributes, pc_error *err) {
     e->is_set_new = false;
     bool takes_new_keys = where == e->new_keys_go_to;
     if (!e->config->edits[where] || (attributes->count == 0 && !takes_new_keys)) return PC_OK;

@@ -1,6 +1,7 @@
 /* What becomes of one frame, wherever it is. Nothing here looks at other frames. */
 #include "processors/fold/fold.h"
 
+#include "base/hints.h"
 #include "pprofile/keys.h"
 
 static pc_status test_any(pc_patterns patterns, pc_str name, bool *matched, pc_error *err) {
@@ -83,7 +84,7 @@ typedef struct {
 } original_frame;
 
 /* A location for the frame alone. It is flattened for the same reason as the importer's functions. */
-__attribute__((flatten, noinline)) static uint32_t set_apart(pc_folding *f, const original_frame *frame) {
+PC_ONE_PIECE static uint32_t set_apart(pc_folding *f, const original_frame *frame) {
     pc_granularity granularity = f->config->granularity;
     pc_location location = {.address = frame->location->address, .attributes = frame->attributes};
     pc_line line = *frame->line;
@@ -138,7 +139,7 @@ static void add_frame(pc_folding *f, const original_frame *original, uint32_t lo
 }
 
 /* Inlined, it would take the registers of the loop over stacks, which mostly meets known locations. */
-__attribute__((noinline)) pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err) {
+PC_OUT_OF_LINE pc_status pc_fold_location(pc_folding *f, uint32_t location, pc_error *err) {
     static const pc_line no_line;
     original_frame frame = {.location = &f->in->locations.at[location]};
     frame.attributes = pc_import_attribute_set(&f->importer, frame.location->attributes);

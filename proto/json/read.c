@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/hints.h"
 #include "base/text.h"
 #include "proto/json/parser.h"
 #include "proto/json/scalar.h"
@@ -157,7 +158,7 @@ static inline pc_status read_message(reader *self, frame *top) {
 }
 
 /* The value of a field that is no list, or an item of one that is. */
-static inline __attribute__((always_inline)) pc_status read_single(reader *self, frame *top) {
+PC_HOT pc_status read_single(reader *self, frame *top) {
     const pc_json_field *field = top->field;
     uint64_t integer;
     if (field->largest && pc_json_take_integer(&self->in, field->largest, &integer)) {

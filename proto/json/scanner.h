@@ -6,6 +6,7 @@
 
 #include "base/buf.h"
 #include "base/digits.h"
+#include "base/hints.h"
 
 typedef enum {
     PC_JSON_NULL,
@@ -102,14 +103,13 @@ static inline bool pc_json_take_key(pc_json_scanner *self, const pc_json_key *ke
 }
 
 /* How many digits `text` starts with, if they spell a number up to `largest` and something follows them; else 0. */
-static inline __attribute__((always_inline)) size_t pc_json_plain_digits(pc_str text, uint64_t largest, uint64_t *out) {
+PC_HOT size_t pc_json_plain_digits(pc_str text, uint64_t largest, uint64_t *out) {
     size_t count = pc_leading_digits(text, out);
     return count == text.size || (*text.at == '0' && count > 1) || *out > largest ? 0 : count;
 }
 
 /* From 0 to `largest`, in bare digits or in quotes. */
-static inline __attribute__((always_inline)) bool pc_json_take_integer(pc_json_scanner *self, uint64_t largest,
-                                                                       uint64_t *out) {
+PC_HOT bool pc_json_take_integer(pc_json_scanner *self, uint64_t largest, uint64_t *out) {
     pc_str rest = pc_json_rest(self);
     if (rest.size && *rest.at == '"') {
         size_t count = pc_json_plain_digits((pc_str){rest.at + 1, rest.size - 1}, largest, out);
