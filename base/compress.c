@@ -43,11 +43,19 @@ const char *pc_compression_name(pc_compression compression) {
 
 /* Each of these returns false when memory runs out: with room for its worst case, nothing else can go wrong. */
 
+/* The size of ISA-L's buffer sets that of a block. Each table of a request has its own mix of bytes, so short blocks
+ * with their own codes save up to 7% of the bytes, for up to a fifth more time. */
+static uint32_t buffer_bytes_for(uint32_t isal_level) {
+    enum { SYMBOLS_PER_BLOCK = 8192 };
+    static const uint32_t fixed_bytes[] = {0, ISAL_DEF_LVL1_REQ, ISAL_DEF_LVL2_REQ, ISAL_DEF_LVL3_REQ};
+    return fixed_bytes[isal_level] + SYMBOLS_PER_BLOCK * ISAL_DEF_LVL2_TOKEN_SIZE;
+}
+
 static bool deflate_fast(bool gzip, int level, pc_str plain, pc_buf *out) {
     struct isal_zstream stream;
     isal_deflate_stateless_init(&stream);
     stream.level = level < 0 ? 0 : level == 1 ? 1 : level >= 4 ? 3 : 2;
-    stream.level_buf_size = ISAL_DEF_LVL3_DEFAULT;
+    stream.level_buf_size = buffer_bytes_for(stream.level);
     stream.level_buf = pc_alloc(stream.level_buf_size);
     stream.gzip_flag = gzip ? IGZIP_GZIP : IGZIP_ZLIB;
     stream.end_of_stream = 1;
