@@ -58,7 +58,10 @@ static const pc_component drain = {.role = PC_EXPORTER, .name = "drain", .form =
 static void read_plan(unsigned workers, pc_reading *reading, pc_plan *plan) {
     static const pc_component *components[64] = {&feeder, &drain};
     static char yaml[1024];
-    for (size_t i = 0; pc_components[i]; i++) components[i + 2] = pc_components[i];
+    for (size_t i = 0; pc_components[i]; i++) {
+        require(i + 3 < PC_COUNT(components));
+        components[i + 2] = pc_components[i];
+    }
     snprintf(yaml, sizeof yaml,
              "receivers: {feeder: }\n"
              "exporters: {drain: }\n"

@@ -98,7 +98,7 @@ void pc_builder_set_resource_attributes(pc_builder *builder, uint32_t resource, 
 void pc_builder_filter_profiles(pc_builder *builder, bool (*keep)(const void *context, uint32_t profile),
                                 const void *context);
 
-/* Leaves only row 0 of the locations and stacks of an edit, and room for about as many as `original` has. Every sample
+/* Leaves only row 0 of the locations and stacks of an edit, and room for what `original` may fold to. Every sample
  * must then be given a new stack. */
 void pc_builder_drop_stacks(pc_builder *builder, const pc_batch *original);
 

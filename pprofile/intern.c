@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* What makes two rows of one table equal. Unused parts stay zero. */
+/* What makes two rows of one table equal. Unused parts stay zero, and cost nothing once inlined. */
 typedef struct {
     uint64_t first, second, third, fourth;
     pc_str content;
@@ -16,10 +16,9 @@ typedef struct {
 typedef identity identity_fn(const pc_builder *builder, uint32_t row);
 
 #define BYTES_OF(list) ((pc_str){(const char *)(list).at, (list).count * sizeof *(list).at})
-#define SPECIALISED PC_HOT /* each table pays only for the parts it has */
 
 /* Lines and attributes come in ones and twos, where a loop beats a call. */
-SPECIALISED uint64_t hash_of(identity id) {
+PC_HOT uint64_t hash_of(identity id) {
     uint64_t hash = id.content.size ? pc_hash(0, id.content.at, id.content.size) : 0;
     if (id.first | id.second) hash = pc_hash_pair(hash, id.first, id.second);
     if (id.third | id.fourth) hash = pc_hash_pair(hash, id.third, id.fourth);
@@ -32,21 +31,21 @@ SPECIALISED uint64_t hash_of(identity id) {
     return id.value ? pc_value_hash(hash, id.value) : hash;
 }
 
-SPECIALISED bool lines_equal(pc_line_list a, pc_line_list b) {
+PC_HOT bool lines_equal(pc_line_list a, pc_line_list b) {
     if (a.count != b.count) return false;
     for (uint32_t i = 0; i < a.count; i++)
         if (memcmp(&a.at[i], &b.at[i], sizeof(pc_line)) != 0) return false;
     return true;
 }
 
-SPECIALISED bool equal(identity a, identity b) {
+PC_HOT bool equal(identity a, identity b) {
     return a.first == b.first && a.second == b.second && a.third == b.third && a.fourth == b.fourth &&
            pc_str_equal(a.content, b.content) && lines_equal(a.lines, b.lines) &&
            pc_index_lists_equal(a.attributes, b.attributes) && (!a.value || pc_value_equal(a.value, b.value));
 }
 
 /* The row with this identity. If there is none, it is entered as the next row, which the finder is yet to see. */
-SPECIALISED uint32_t find_or_enter(pc_builder *builder, pc_row_finder *finder, identity_fn *at, identity wanted) {
+PC_HOT uint32_t find_or_enter(pc_builder *builder, pc_row_finder *finder, identity_fn *at, identity wanted) {
     pc_probe probe = pc_index_probe(&finder->index, hash_of(wanted));
     while (pc_probe_next(&probe))
         if (equal(wanted, at(builder, probe.row))) return probe.row;
@@ -62,8 +61,8 @@ PC_OUT_OF_LINE static void catch_up(pc_builder *builder, pc_row_finder *finder, 
 }
 
 /* True if the caller is to append the row. */
-SPECIALISED bool is_new(pc_builder *builder, pc_row_finder *finder, identity_fn *at, uint32_t count, identity wanted,
-                        uint32_t *row) {
+PC_HOT bool is_new(pc_builder *builder, pc_row_finder *finder, identity_fn *at, uint32_t count, identity wanted,
+                   uint32_t *row) {
     *row = 0;
     if (finder->rows_seen < count) catch_up(builder, finder, at, count);
     if (builder->failed) return false;
@@ -90,7 +89,7 @@ uint32_t pc_intern_string(pc_builder *builder, pc_str text) {
     return appended(builder, row, kept && PC_TABLE_PUSH(&batch->strings, text));
 }
 
-SPECIALISED identity of_attribute(const pc_attribute *attribute) {
+PC_HOT identity of_attribute(const pc_attribute *attribute) {
     return (identity){.first = attribute->key, .second = attribute->unit, .value = &attribute->value};
 }
 
@@ -112,7 +111,7 @@ uint32_t pc_intern_pair(pc_builder *builder, pc_pair pair) {
                                (pc_attribute){.key = pc_intern_string(builder, pair.key), .value = pair.value});
 }
 
-SPECIALISED identity of_function(const pc_function *function) {
+PC_HOT identity of_function(const pc_function *function) {
     return (identity){.first = function->name,
                       .second = function->system_name,
                       .third = function->filename,
@@ -131,7 +130,7 @@ uint32_t pc_intern_function(pc_builder *builder, pc_function function) {
     return appended(builder, row, PC_TABLE_PUSH(&batch->functions, function));
 }
 
-SPECIALISED identity of_mapping(const pc_batch *batch, const pc_mapping *mapping) {
+PC_HOT identity of_mapping(const pc_batch *batch, const pc_mapping *mapping) {
     return (identity){.first = mapping->memory_start,
                       .second = mapping->memory_limit,
                       .third = mapping->file_offset,
@@ -151,7 +150,7 @@ uint32_t pc_intern_mapping(pc_builder *builder, pc_mapping mapping) {
     return appended(builder, row, PC_TABLE_PUSH(&batch->mappings, mapping));
 }
 
-SPECIALISED identity of_location(const pc_batch *batch, const pc_location *location, pc_line_list lines) {
+PC_HOT identity of_location(const pc_batch *batch, const pc_location *location, pc_line_list lines) {
     return (identity){.first = location->address,
                       .second = location->mapping,
                       .lines = lines,
@@ -188,7 +187,7 @@ uint32_t pc_intern_stack(pc_builder *builder, pc_index_list locations) {
     return appended(builder, row, kept && PC_TABLE_PUSH(&batch->stacks, stack));
 }
 
-SPECIALISED identity of_link(const pc_link *link) {
+PC_HOT identity of_link(const pc_link *link) {
     return (identity){.content = {(const char *)link, sizeof *link}};
 }
 

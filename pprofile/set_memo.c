@@ -6,7 +6,7 @@
 enum { MOST_BITS = 10, NOTES_PER_ATTRIBUTE = 16 };
 
 bool pc_set_memo_start(pc_set_memo *memo, const pc_batch *batch) {
-    size_t wanted = PC_MIN(batch->attribute_indices.count, (size_t)batch->attributes.count * NOTES_PER_ATTRIBUTE);
+    size_t wanted = PC_MIN(pc_batch_sample_count(batch), (size_t)batch->attributes.count * NOTES_PER_ATTRIBUTE);
     unsigned bits = 1;
     while (bits < MOST_BITS && wanted >> bits) bits++;
     *memo =

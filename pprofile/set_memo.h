@@ -1,5 +1,5 @@
-/* pprofile/set_memo.h: remembers what became of the attribute lists of one batch. A request spells out each sample's
- * list, though few of them differ.
+/* pprofile/set_memo.h: remembers what became of the attribute lists of one batch. Few of its samples' lists differ,
+ * but equal ones may lie in different spans.
  * It may forget: a list takes the place of any other with its hash. So lists chosen to collide cost no more than
  * having no memo, and the hash needs no seed.
  * Ownership: the batch outlives the memo. A zeroed memo may be freed. Threads: one at a time. */
@@ -27,5 +27,6 @@ static inline bool pc_set_memo_recall(const pc_set_memo *memo, pc_span list, pc_
     uint64_t hash = 0;
     for (uint32_t i = 0; i < wanted.count; i++) hash = (hash + wanted.at[i]) * PC_GOLDEN_RATIO;
     *note = &memo->notes[hash >> memo->shift];
+    if (pc_spans_equal(list, (*note)->list)) return true;
     return pc_index_lists_equal(wanted, (pc_index_list){memo->indices + (*note)->list.start, (*note)->list.count});
 }

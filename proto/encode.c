@@ -40,7 +40,7 @@ PC_HOT uint8_t *put_attributes(uint8_t *at, encoder *e, unsigned field, pc_span 
     if (span.count == 0) return at;
     at = pc_put_tag(at, BYTES(field));
     known_list *known = &e->known_lists[span.start % KNOWN_LISTS];
-    if (!PC_LIKELY(memcmp(&known->span, &span, sizeof span) == 0)) return put_new_attributes(at, e->batch, span, known);
+    if (!PC_LIKELY(pc_spans_equal(known->span, span))) return put_new_attributes(at, e->batch, span, known);
     memcpy(at, known->bytes, sizeof known->bytes);
     return at + 1 + known->bytes[0];
 }

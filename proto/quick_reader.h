@@ -25,7 +25,7 @@ PC_HOT size_t pc_quick_size(const pc_quick *in) {
 }
 
 /* Passes the tag, if it comes next. */
-PC_HOT bool pc_quick_finds(pc_quick *in, unsigned tag) {
+PC_HOT bool pc_quick_takes(pc_quick *in, unsigned tag) {
     if (*in->at != tag) return false;
     in->at++;
     return true;

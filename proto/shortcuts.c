@@ -83,11 +83,11 @@ PC_OUT_OF_LINE static pc_span add_attributes(pc_decoder *d, pc_quick list) {
 /* Fields. Each of these reads its field if that comes next, and returns false only to give up. */
 
 PC_HOT bool take_index(pc_quick *in, unsigned field, size_t bound, uint32_t *index) {
-    return !pc_quick_finds(in, VARINT(field)) || pc_quick_index(in, bound, index);
+    return !pc_quick_takes(in, VARINT(field)) || pc_quick_index(in, bound, index);
 }
 
 PC_HOT bool take_position(pc_quick *in, unsigned field, int64_t *line_or_column) {
-    return !pc_quick_finds(in, VARINT(field)) || pc_quick_small_number(in, INT32_MAX, (uint64_t *)line_or_column);
+    return !pc_quick_takes(in, VARINT(field)) || pc_quick_small_number(in, INT32_MAX, (uint64_t *)line_or_column);
 }
 
 /* Rows have few different lists of attributes, so one that was read before is neither read nor stored again. */
@@ -107,7 +107,7 @@ PC_HOT bool take_short_attribute_list(pc_decoder *d, pc_quick *in, pc_span *span
 
 PC_HOT bool take_attribute_list(run *r, pc_quick *in, unsigned field, pc_span *span) {
     pc_quick list;
-    if (!pc_quick_finds(in, BYTES(field))) return true;
+    if (!pc_quick_takes(in, BYTES(field))) return true;
     if (PC_LIKELY(*in->at > 0 && *in->at < sizeof(uint64_t))) return take_short_attribute_list(r->d, in, span);
     if (!read_filled_body(in, &list)) return false;
     *span = add_attributes(r->d, list);
@@ -116,7 +116,7 @@ PC_HOT bool take_attribute_list(run *r, pc_quick *in, unsigned field, pc_span *s
 
 PC_HOT bool take_values(pool *p, pc_quick *in, unsigned field) {
     pc_quick list;
-    if (!pc_quick_finds(in, BYTES(field))) return true;
+    if (!pc_quick_takes(in, BYTES(field))) return true;
     if (!pc_quick_body(in, &list) || !has_room(p, pc_quick_size(&list) + 1)) return false;
     uint64_t *values = (uint64_t *)p->at + p->count;
     if (!pc_quick_number(&list, values)) return false;
@@ -127,7 +127,7 @@ PC_HOT bool take_values(pool *p, pc_quick *in, unsigned field) {
 
 PC_HOT bool take_timestamps(pool *p, pc_quick *in, unsigned field) {
     pc_quick list;
-    if (!pc_quick_finds(in, BYTES(field))) return true;
+    if (!pc_quick_takes(in, BYTES(field))) return true;
     if (!pc_quick_body(in, &list) || !has_room(p, pc_quick_size(&list) / sizeof(uint64_t) + 1)) return false;
     uint64_t *timestamps = (uint64_t *)p->at + p->count;
     timestamps[0] = pc_quick_fixed64(&list);
@@ -149,13 +149,13 @@ PC_HOT bool take_timestamps(pool *p, pc_quick *in, unsigned field) {
 /* A text or an integer, which is what nearly all are. */
 PC_HOT bool take_attribute_value(pc_quick *in, unsigned field, pc_value *value) {
     pc_quick any, text;
-    if (!pc_quick_finds(in, BYTES(field))) return true;
+    if (!pc_quick_takes(in, BYTES(field))) return true;
     if (!read_filled_body(in, &any)) return false;
-    if (pc_quick_finds(&any, VARINT(ANY_INT))) {
+    if (pc_quick_takes(&any, VARINT(ANY_INT))) {
         value->type = PC_VALUE_INT;
         return pc_quick_number(&any, (uint64_t *)&value->integer) && pc_quick_is_done(&any);
     }
-    if (!pc_quick_finds(&any, BYTES(ANY_STRING)) || !pc_quick_body(&any, &text)) return false;
+    if (!pc_quick_takes(&any, BYTES(ANY_STRING)) || !pc_quick_body(&any, &text)) return false;
     *value = pc_string_value((pc_str){(const char *)text.at, pc_quick_size(&text)});
     return pc_quick_is_done(&any) && pc_utf8_is_valid(value->text);
 }
@@ -203,7 +203,7 @@ PC_HOT bool take_line_field(run *r, pc_quick *in, unsigned field, pc_line *line)
 /* Empty lines are rationed, which is the general decoder's business. */
 PC_HOT bool take_lines(run *r, pc_quick *in, unsigned field, uint32_t *count) {
     size_t next = r->lines.count;
-    while (pc_quick_finds(in, BYTES(field))) {
+    while (pc_quick_takes(in, BYTES(field))) {
         pc_quick body;
         if (!read_filled_body(in, &body) || !PC_LIKELY(next < r->lines.capacity)) return false;
         pc_line *line = (pc_line *)r->lines.at + next++;
@@ -217,7 +217,7 @@ PC_HOT bool take_lines(run *r, pc_quick *in, unsigned field, uint32_t *count) {
 PC_HOT bool take_location_field(run *r, pc_quick *in, unsigned field, pc_location *location) {
     switch (field) {
     case LOCATION_MAPPING: return take_index(in, field, r->mappings, &location->mapping);
-    case LOCATION_ADDRESS: return !pc_quick_finds(in, VARINT(field)) || pc_quick_number(in, &location->address);
+    case LOCATION_ADDRESS: return !pc_quick_takes(in, VARINT(field)) || pc_quick_number(in, &location->address);
     case LOCATION_LINES: return take_lines(r, in, field, &location->lines.count);
     default: return take_attribute_list(r, in, field, &location->attributes);
     }
@@ -234,7 +234,7 @@ PC_HOT bool take_location(run *r, pc_quick in, void *row) {
 PC_HOT bool take_stack(run *r, pc_quick in, void *row) {
     pool *p = &r->location_indices;
     pc_quick list;
-    if (!pc_quick_finds(&in, BYTES(STACK_LOCATIONS)) || !read_filled_body(&in, &list) || !pc_quick_is_done(&in))
+    if (!pc_quick_takes(&in, BYTES(STACK_LOCATIONS)) || !read_filled_body(&in, &list) || !pc_quick_is_done(&in))
         return false;
     if (!has_room(p, pc_quick_size(&list) + PC_SPARE_INDICES)) return false;
     size_t count = r->d->read_list(list, (uint32_t)r->locations, (uint32_t *)p->at + p->count);
@@ -244,7 +244,7 @@ PC_HOT bool take_stack(run *r, pc_quick in, void *row) {
 }
 
 PC_HOT bool take_link(run *r, pc_quick *in, unsigned field, uint32_t *link) {
-    if (!pc_quick_finds(in, VARINT(field))) return true;
+    if (!pc_quick_takes(in, VARINT(field))) return true;
     r->d->seen.links |= in->at <= in->end; /* or else the tag was not this sample's */
     return pc_quick_index(in, r->links, link);
 }
@@ -282,7 +282,7 @@ PC_HOT void take_rows(run r, pc_rows *rows, unsigned field, row_fn *take_row, si
     pc_quick in = {rows->in.at, PC_MIN(rows->in.end, rows->buffer_end - PC_QUICK_SLACK)}, body;
     char *row = (char *)rows->table + rows->count * row_bytes;
     const uint8_t *next = in.at;
-    while (pc_quick_finds(&in, BYTES(field)) && pc_quick_body(&in, &body) && take_row(&r, body, row)) {
+    while (pc_quick_takes(&in, BYTES(field)) && pc_quick_body(&in, &body) && take_row(&r, body, row)) {
         next = in.at;
         row += row_bytes;
     }

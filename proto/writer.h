@@ -23,7 +23,7 @@ static inline uint8_t *pc_put_varint(uint8_t *at, uint64_t value) {
 /* The same for numbers of varying size, on which a loop would often be mispredicted. One and two bytes go the same way,
  * and so do three and four. It may spoil the byte after the number. */
 PC_HOT uint8_t *pc_put_varying(uint8_t *at, uint64_t value) {
-    if (__builtin_expect(value < 1 << 14, 1)) {
+    if (__builtin_expect(value < 1 << 14, 1)) { /* not as sure as PC_LIKELY */
         uint64_t has_second = (value + (1 << 14) - (1 << 7)) >> 14;
         uint16_t bytes = htole16((uint16_t)(value + (value & ~0x7fU) + (has_second << 7)));
         memcpy(at, &bytes, sizeof bytes);

@@ -46,6 +46,7 @@ var comparisons = []comparison{
 	against("Relay, gzip: CPU, with its `level: 1`", cpuMS, fastGzipRelay, gzipRelay, 0),
 	against("Relay, gzip: CPU, with one sender and no pinning", cpuMS, leisurelyRelay, leisurelyRelay, 0),
 	against("Relay, gzip: CPU, when ours come from a Collector", cpuMS, gzipRelay, behindCollector, 0),
+	against("Our main job, with every size measured", cpuMS, gzipRelay, weighedJob, 0),
 
 	bytesSent("Our bytes sent over its: relay", gzipRelay),
 	bytesSent("Our bytes sent over its: edit", gzipEdit),

@@ -72,7 +72,7 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func (r run) checkArrivals(bodies [][]byte, sent []tally) {
 	arrived := inParallel(len(bodies), func(i int) tally { return tallyOf(bodies[i], !r.scenario.plainOut) })
-	got, wanted := sumOf(arrived, func(*column) bool { return true }), sumOf(sent, r.fate)
+	got, wanted := sumOf(arrived, func(*column, *sums) bool { return true }), sumOf(sent, r.fate)
 	if len(wanted) == 0 || !maps.Equal(got, wanted) {
 		fail("%v: the sink has %v, and should have %v", r, got, wanted)
 	}

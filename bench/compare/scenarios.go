@@ -24,6 +24,7 @@ type scenario struct {
 	plainOut    bool
 	thriftyGC   bool // the Collector keeps Go's default, which is best for its memory
 	fastestGzip bool // the Collector has `level: 1`, which only its HTTP exporter offers
+	weighsAll   bool // profcol measures the size of every request at every processor, as it does at a low rate
 	isLeisurely bool // one sender, and nothing is pinned
 }
 
@@ -34,6 +35,7 @@ var (
 	gzipBatch       = scenario{name: "batch", job: batch, in: gzipped}
 	jsonIn          = scenario{name: "json", in: json, plainOut: true}
 	wholeJob        = scenario{name: "main-job", job: mainJob, in: gzipped}
+	weighedJob      = scenario{name: "main-job-all-sizes", job: mainJob, in: gzipped, weighsAll: true}
 	thriftyRelay    = scenario{name: "relay-default-gc", in: gzipped, thriftyGC: true}
 	fastGzipRelay   = scenario{name: "relay-level-1", in: gzipped, fastestGzip: true}
 	leisurelyRelay  = scenario{name: "relay-one-sender", in: gzipped, isLeisurely: true}
@@ -97,13 +99,13 @@ func (r run) transportIn() transport {
 }
 
 // fate is what the processors do to a column of the tally.
-func (r run) fate(c *column) (isKept bool) {
+func (r run) fate(c *column, s *sums) (isKept bool) {
 	switch r.scenario.job {
 	case edit:
 		c.isEdited = true
 		return c.sampleType != r.workload.spareType
 	case mainJob:
-		c.hasUserID = false
+		c.hasUserID, s.positions = false, 0
 		return c.sampleType == r.workload.mainType
 	}
 	return true
@@ -121,7 +123,7 @@ func (r run) processors() (settings, order string) {
 			r.workload.spareType), "resource, filter"
 	case r.scenario.job == edit:
 		return mark, "resource"
-	case r.scenario.job == batch: // within its default budget, profcol would not hold ten of the largest
+	case r.scenario.job == batch && r.program == profcol: // its default budget would not hold ten of the largest
 		return "memory_limiter: {check_interval: 1s, limit_mib: 4096}", "memory_limiter"
 	}
 	return "", ""
@@ -159,12 +161,16 @@ func (r run) exporter(sinkAddress string) (name, settings string) {
 func (r run) config(address, sinkAddress string) string {
 	processors, order := r.processors()
 	exporter, settings := r.exporter(sinkAddress)
+	level := "normal"
+	if r.scenario.weighsAll {
+		level = "detailed"
+	}
 	return strings.ReplaceAll(fmt.Sprintf(`{
 		receivers: {otlp: {protocols: {%s}}},
 		processors: {%s},
 		exporters: {%s: {%s}},
 		service: {
-			telemetry: {metrics: {readers: [pull: {exporter: {prometheus: {host: 127.0.0.1, port: 0}}}]}},
-			pipelines: {profiles: {receivers: [otlp], processors: [%s], exporters: [%[3]s]}}}}`,
-		r.receiver(address), processors, exporter, settings, order), "\t", " ")
+			telemetry: {metrics: {level: %[6]s, readers: [pull: {exporter: {prometheus: {host: 127.0.0.1, port: 0}}}]}},
+			pipelines: {profiles: {receivers: [otlp], processors: [%[5]s], exporters: [%[3]s]}}}}`,
+		r.receiver(address), processors, exporter, settings, order, level), "\t", " ")
 }

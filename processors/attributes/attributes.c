@@ -60,7 +60,7 @@ static pc_status run_actions(editing *e, pc_span attributes, bool takes_new_keys
     return PC_OK;
 }
 
-/* Leaves `e->is_set_new` saying whether `*attributes` is. It runs for each sample, and mostly just recalls. */
+/* Sets `e->is_set_new` if it changes `*attributes`. It runs for each sample, and mostly just recalls. */
 PC_HOT pc_status edit_set(editing *e, context where, pc_span *attributes, pc_error *err) {
     e->is_set_new = false;
     bool takes_new_keys = where == e->new_keys_go_to;

@@ -34,7 +34,7 @@ def compare(tmp_path):
 def test_every_scenario_gives_the_right_totals_on_both(compare):
     result = compare(" service HTTP (profcol|otelcol)|^edit heap gRPC")
     assert result.returncode < FAULT, result.stderr
-    assert [result.stdout.count(f" {program} |") for program in ("profcol", "otelcol")] == [9, 9]
+    assert [result.stdout.count(f" {program} |") for program in ("profcol", "otelcol")] == [10, 9]
 
 
 @pytest.mark.parametrize(
@@ -42,9 +42,16 @@ def test_every_scenario_gives_the_right_totals_on_both(compare):
     [
         "processors.sample_type.include=[samples]",
         "processors.fold.max_depth=5",
+        "processors.fold.granularity=address",
+        "processors.attributes.actions=[{action: delete, pattern: .}]",
         "processors.attributes.actions=[{action: delete, key: other}]",
     ],
 )
 def test_a_wrong_answer_fails(compare, mistake):
     result = compare("main-job service HTTP", f"'--set={mistake}'")
     assert result.returncode == FAULT and "the sink has" in result.stderr
+
+
+def test_leaving_out_the_compression_fails(compare):
+    result = compare("relay-gzip heap HTTP profcol", "--set=exporters.otlp_http.compression=none")
+    assert result.returncode == FAULT and "gzip" in result.stderr
