@@ -135,6 +135,12 @@ const pc_json_message *pc_json_message_of(const ProtobufCMessageDescriptor *desc
     return find_message(descriptor);
 }
 
+const pc_json_field *pc_json_field_named(const pc_json_message *message, pc_str key) {
+    for (const pc_json_field *field = message->fields; field < message->fields_end; field++)
+        if (pc_str_equal(key, field->name) || pc_str_equal(key, field->snake_name)) return field;
+    return NULL;
+}
+
 pc_json_foreigner pc_json_foreigner_named(const pc_json_message *message, pc_str key) {
     pc_json_foreigner found = {0};
     for (const pc_json_message *kin = message->next_of_kin; kin != message; kin = kin->next_of_kin) {

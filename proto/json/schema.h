@@ -53,11 +53,7 @@ const pc_json_message *pc_json_message_of(const ProtobufCMessageDescriptor *desc
 void pc_json_name_field(pc_json_field *field, const char *snake_name);
 
 /* By either of its names; NULL if there is none. */
-static inline const pc_json_field *pc_json_field_named(const pc_json_message *message, pc_str key) {
-    for (const pc_json_field *field = message->fields; field < message->fields_end; field++)
-        if (pc_str_equal(key, field->name) || pc_str_equal(key, field->snake_name)) return field;
-    return NULL;
-}
+const pc_json_field *pc_json_field_named(const pc_json_message *message, pc_str key);
 
 /* A field that a message lacks, but has in another revision. */
 typedef struct {
