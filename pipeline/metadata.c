@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <stdint.h>
 
+#include "base/digits.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -49,7 +50,7 @@ pc_blob *pc_metadata_select(const pc_blob *entries, pc_texts names) {
 /* Without the port, the brackets or the zone. A listener on all addresses sees an IPv4 peer in the guise of IPv6. */
 static pc_str address_of(pc_str peer) {
     if (!pc_str_starts_with(peer, PC_STR("["))) {
-        bool is_ipv4 = peer.size && peer.at[0] >= '0' && peer.at[0] <= '9';
+        bool is_ipv4 = peer.size && pc_is_digit(peer.at[0]);
         return is_ipv4 ? pc_str_cut(&peer, ':') : peer;
     }
     peer = pc_str_after(peer, 1);

@@ -48,7 +48,7 @@ const (
 )
 
 func wholeBatches(requests int) int {
-	return max(requests+batchSize-1, batchSize) / batchSize * batchSize
+	return (requests + batchSize - 1) / batchSize * batchSize
 }
 
 func (s scenario) senders() int {

@@ -55,11 +55,9 @@ static void read_profile(pc_builder *builder, pc_str line) {
 
 pc_batch *sketched(const char *lines) {
     pc_builder builder;
-    pc_batch *batch = NULL;
     assert_ok(pc_builder_start(&builder, &last_error));
     for (pc_str rest = pc_str_of(lines); rest.size;) read_profile(&builder, pc_str_cut(&rest, '\n'));
-    assert_ok(pc_builder_finish(&builder, &batch, &last_error));
-    return keep_batch(batch);
+    return finished_batch(&builder);
 }
 
 static void write_stack(pc_buf *out, const pc_batch *batch, uint32_t stack) {

@@ -86,6 +86,12 @@ pc_batch *keep_batch(pc_batch *batch) {
     return batch;
 }
 
+pc_batch *finished_batch(pc_builder *builder) {
+    pc_batch *out = NULL;
+    assert_ok(pc_builder_finish(builder, &out, &last_error));
+    return keep_batch(out);
+}
+
 pc_blob *load_bytes(const char *name) {
     char path[4096];
     snprintf(path, sizeof path, TEST_DATA "/%s", name);

@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "pprofile/builder.h"
 #include "proto/otlp.h"
 
 extern pc_error last_error;
@@ -35,6 +36,7 @@ void *allocate(size_t count, size_t bytes_each);
 const char *c_string(pc_str text);
 pc_blob *keep_bytes(pc_buf *bytes); /* leaves the buffer empty */
 pc_batch *keep_batch(pc_batch *batch);
+pc_batch *finished_batch(pc_builder *builder); /* and kept */
 
 /* `name` is a path under tests/data. */
 pc_blob *load_bytes(const char *name);

@@ -30,13 +30,11 @@ static void edit_each_sample(pc_attribute_editor *editor, const pc_batch *in, ui
 static pc_batch *edited_list_by_list(const pc_batch *in, pc_action action) {
     pc_builder builder;
     pc_attribute_editor editor;
-    pc_batch *out = NULL;
     assert_ok(pc_builder_start_edit(&builder, in, &last_error));
     assert_ok(pc_attribute_editor_start(&editor, &builder, (pc_actions){&action, 1}, &last_error));
     for (uint32_t i = 0; i < in->profiles.count; i++) edit_each_sample(&editor, in, i);
     pc_attribute_editor_free(&editor);
-    assert_ok(pc_builder_finish(&builder, &out, &last_error));
-    return keep_batch(out);
+    return finished_batch(&builder);
 }
 
 static void check_each_action(const pc_batch *in) {

@@ -56,7 +56,6 @@ static void meaning_stays_and_orphans_and_duplicates_go(void **state UNUSED) {
 static pc_batch *imported_on_demand(const pc_batch *batch) {
     pc_builder builder;
     pc_importer importer;
-    pc_batch *out = NULL;
     assert_ok(pc_builder_start(&builder, &last_error));
     assert_ok(pc_importer_start(&importer, NULL, batch, &last_error));
     pc_importer_turn_to(&importer, &builder);
@@ -68,17 +67,15 @@ static pc_batch *imported_on_demand(const pc_batch *batch) {
         pc_builder_add_profile(&builder, profile);
     }
     pc_importer_free(&importer);
-    assert_ok(pc_builder_finish(&builder, &out, &last_error));
-    return keep_batch(out);
+    return finished_batch(&builder);
 }
 
 static void check_import_by_table(const pc_batch *batch) {
     pc_builder builder;
-    pc_batch *by_table = NULL, *on_demand = imported_on_demand(batch);
     assert_ok(pc_builder_start(&builder, &last_error));
     assert_ok(pc_builder_concat(&builder, batch, &last_error));
-    assert_ok(pc_builder_finish(&builder, &by_table, &last_error));
-    assert_same_samples(keep_batch(by_table), on_demand);
+    pc_batch *by_table = finished_batch(&builder), *on_demand = imported_on_demand(batch);
+    assert_same_samples(by_table, on_demand);
     require(by_table->strings.count == on_demand->strings.count &&
             by_table->attributes.count == on_demand->attributes.count);
     require(by_table->functions.count == on_demand->functions.count &&

@@ -99,12 +99,6 @@ static const pc_batch *folded(const pc_batch *in, const char *yaml) {
     return out ? out : in;
 }
 
-static pc_batch *finished(pc_builder *builder) {
-    pc_batch *out = NULL;
-    assert_ok(pc_builder_finish(builder, &out, &last_error));
-    return keep_batch(out);
-}
-
 /* Each stack ends in the empty location, so no look at the leaves can tell that there will be a change. */
 static pc_batch *with_blank_leaves(const pc_batch *in) {
     pc_builder builder;
@@ -118,7 +112,7 @@ static pc_batch *with_blank_leaves(const pc_batch *in) {
         stacks[i] = (pc_span){pool->count, locations.count + 1};
         require(PC_TABLE_PUSH(pool, 0) && PC_TABLE_APPEND(pool, locations.at, locations.count));
     }
-    return finished(&builder);
+    return finished_batch(&builder);
 }
 
 static pc_batch *without_line_numbers(const pc_batch *in) {
@@ -127,7 +121,7 @@ static pc_batch *without_line_numbers(const pc_batch *in) {
     pc_line *lines = PC_TABLE_EDIT(&builder.batch->lines);
     require(lines);
     for (uint32_t i = 0; i < in->lines.count; i++) lines[i].line = 0;
-    return finished(&builder);
+    return finished_batch(&builder);
 }
 
 /* Blank leaves keep fold searching the input, a limit on depth keeps it from splicing, and by line it has no

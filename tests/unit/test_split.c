@@ -235,11 +235,9 @@ static void a_cut_that_ran_out_of_memory_can_be_tried_again(void **state UNUSED)
 
 static pc_batch *concatenated(pc_batch *const *sources, size_t count) {
     pc_builder builder;
-    pc_batch *joined = NULL;
     assert_ok(pc_builder_start(&builder, &last_error));
     for (size_t i = 0; i < count; i++) assert_ok(pc_builder_concat(&builder, sources[i], &last_error));
-    assert_ok(pc_builder_finish(&builder, &joined, &last_error));
-    return keep_batch(joined);
+    return finished_batch(&builder);
 }
 
 /* Batches of one generator use the same indices for different things. */
