@@ -21,7 +21,7 @@ pc_status pc_coverage_add(pc_coverage *coverage, const char *input, const pc_bat
 }
 
 static pc_status note_shown_types(pc_coverage *coverage, const pc_report *report, pc_error *err) {
-    const pc_batch *merged = report->parts.at[0];
+    const pc_batch *merged = report->pile.parts.at[0];
     pc_quantity quantity;
     pc_status status = pc_report_quantity(report, &quantity, err);
     for (uint32_t i = 0; status == PC_OK && i < merged->profiles.count; i++)

@@ -31,38 +31,19 @@ pc_status pc_report_part(const pc_format *format, const pc_selector *selector, c
     return status;
 }
 
-static void release_parts(pc_report *report) {
-    for (uint32_t i = 0; i < report->parts.count; i++) pc_batch_release(&report->parts.writable[i]);
-    report->parts.count = 0;
-    report->bytes = 0;
-}
-
-static pc_status append(pc_report *report, const pc_batch *part, pc_error *err) {
-    if (!PC_TABLE_PUSH(&report->parts, (pc_batch *)part)) return pc_fail_nomem(err);
-    report->bytes += pc_batch_bytes(pc_batch_retain(part));
-    return PC_OK;
-}
-
 static pc_status merge_parts(pc_report *report, pc_error *err) {
-    if (report->parts.count == 1) return PC_OK;
-    pc_batch *merged = NULL;
-    PC_TRY(pc_batches_merge((const pc_batch *const *)report->parts.at, report->parts.count, report->format->grouping,
-                            &merged, err));
-    release_parts(report); /* which leaves room for this one, if there were any */
-    pc_status status = append(report, merged, err);
-    pc_batch_release(&merged);
-    return status;
+    return report->pile.parts.count == 1 ? PC_OK : pc_pile_merge(&report->pile, report->format->grouping, err);
 }
 
 /* Merging only once the newcomers outweigh the rest keeps the work linear. One that fails is simply tried again. */
 pc_status pc_report_add(pc_report *report, const pc_batch *part, pc_error *err) {
-    PC_TRY(append(report, part, err));
-    if (report->bytes > 2 * pc_batch_bytes(report->parts.at[0])) merge_parts(report, err);
+    PC_TRY(pc_pile_add(&report->pile, part, err));
+    if (report->pile.bytes > 2 * pc_batch_bytes(report->pile.parts.at[0])) merge_parts(report, err);
     return PC_OK;
 }
 
 bool pc_report_is_empty(const pc_report *report) {
-    PC_EACH (part, report->parts)
+    PC_EACH (part, report->pile.parts)
         if ((*part)->profiles.count) return false;
     return true;
 }
@@ -79,7 +60,7 @@ static bool has_one_type_and_period(const pc_batch *merged) {
 
 pc_status pc_report_quantity(const pc_report *report, pc_quantity *out, pc_error *err) {
     static const pc_selector any_type = {.literal = {"*", 1}};
-    const pc_batch *merged = report->parts.at[0];
+    const pc_batch *merged = report->pile.parts.at[0];
     bool stays_as_it_is = !report->selector && report->format->lacks_units && has_one_type_and_period(merged);
     return pc_quantity_choose(out, merged, stays_as_it_is ? &any_type : report->selector, err);
 }
@@ -99,11 +80,10 @@ pc_status pc_report_write(void *report, pc_sink sink, pc_error *err) {
     pc_report *r = report;
     *r->omission.text = '\0';
     PC_TRY(merge_parts(r, err));
-    if (r->format->write_quantity) return write_quantity(r, r->parts.at[0], sink, err);
-    return r->format->write_types(r->parts.at[0], r->selector, sink, &r->omission, err);
+    if (r->format->write_quantity) return write_quantity(r, r->pile.parts.at[0], sink, err);
+    return r->format->write_types(r->pile.parts.at[0], r->selector, sink, &r->omission, err);
 }
 
 void pc_report_free(pc_report *report) {
-    release_parts(report);
-    PC_TABLE_RELEASE(&report->parts);
+    pc_pile_free(&report->pile);
 }

@@ -4,14 +4,12 @@
 #pragma once
 
 #include "formats/format.h"
-
-typedef pc_batch *pc_batch_ref;
+#include "pprofile/pile.h"
 
 typedef struct {
     const pc_format *format;
-    const pc_selector *selector;  /* or NULL */
-    PC_TABLE(pc_batch_ref) parts; /* the first is all those merged so far */
-    size_t bytes;
+    const pc_selector *selector; /* or NULL */
+    pc_pile pile;
     pc_error omission; /* a sentence on what the last writing left out, or "" */
     pc_error shown;    /* the quantity of the last writing, as in "CPU time in nanoseconds", or "" */
 } pc_report;

@@ -16,9 +16,9 @@ static bool has_windows(const pc_reports *reports) {
 static pc_status replace_file(pc_reports *reports, pc_target *target, pc_error *err) {
     const pc_file_config *config = reports->targets->config;
     pc_packing content = {pc_report_write, &target->report, config->compression, (int)config->compression_params.level};
-    size_t bytes_before = target->report.bytes;
+    size_t bytes_before = target->report.pile.bytes;
     pc_status status = pc_target_replace(reports->targets, target, pc_packing_write, &content, err);
-    reports->bytes += target->report.bytes - bytes_before;
+    reports->bytes += target->report.pile.bytes - bytes_before;
     return status;
 }
 
@@ -79,7 +79,7 @@ static pc_status take_up(pc_reports *reports, const pc_share *share, uint32_t sh
         pc_targets_remove(targets, *out);
         return status;
     }
-    return PC_TABLE_RESERVE(&(*out)->report.parts, overflows ? share_count : 1) ? PC_OK : pc_fail_nomem(err);
+    return PC_TABLE_RESERVE(&(*out)->report.pile.parts, overflows ? share_count : 1) ? PC_OK : pc_fail_nomem(err);
 }
 
 static void count_in(pc_request_tally *tally, const pc_batch *part) {
@@ -93,9 +93,9 @@ static pc_status add_all(pc_reports *reports, const pc_shares *shares, target_li
     for (uint32_t i = 0; i < count; i++) PC_TRY(take_up(reports, &shares->all.at[i], count, &chosen->writable[i], err));
     for (uint32_t i = 0; i < count; i++) {
         pc_target *target = chosen->at[i];
-        size_t bytes_before = target->report.bytes;
+        size_t bytes_before = target->report.pile.bytes;
         PC_TRY(pc_report_add(&target->report, shares->all.at[i].part, err));
-        reports->bytes += target->report.bytes - bytes_before;
+        reports->bytes += target->report.pile.bytes - bytes_before;
         count_in(&target->added, shares->all.at[i].part);
         count_in(&target->backlog, shares->all.at[i].part);
     }
@@ -125,7 +125,7 @@ pc_status pc_reports_flush(pc_reports *reports, pc_target *target, pc_error *err
 }
 
 void pc_reports_forget(pc_reports *reports, pc_target *target) {
-    reports->bytes -= target->report.bytes;
+    reports->bytes -= target->report.pile.bytes;
     pc_report_free(&target->report);
     target->added = target->backlog = (pc_request_tally){0};
 }

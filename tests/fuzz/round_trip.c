@@ -88,7 +88,7 @@ static bool has_total(const fuzz_result *file, int64_t total) {
 }
 
 static void assert_has_quantity(const fuzz_result *file, const pc_report *report) {
-    const pc_batch *merged = report->parts.at[0];
+    const pc_batch *merged = report->pile.parts.at[0];
     pc_quantity quantity;
     assert_ok(pc_report_quantity(report, &quantity, &last_error));
     int64_t total = 0, largest_factor = 0;
@@ -111,7 +111,7 @@ static void assert_reads_back(pc_str bytes, const pc_report *report, bool compar
     if (is_beyond_limits(status)) return;
     assert_ok(status);
     if (!compares_totals) return;
-    const pc_batch *merged = report->parts.at[0];
+    const pc_batch *merged = report->pile.parts.at[0];
     if (report->format->write_quantity)
         assert_has_quantity(&file, report);
     else if (!*report->omission.text)
