@@ -8,8 +8,10 @@
     X(pc_nop_receiver)                                                                                                 \
     X(pc_otlp_receiver)                                                                                                \
     X(pc_otlp_json_file_receiver)                                                                                      \
+    X(pc_aggregate_processor)                                                                                          \
     X(pc_attributes_processor)                                                                                         \
     X(pc_batch_processor)                                                                                              \
+    X(pc_cumulativetodelta_processor)                                                                                  \
     X(pc_filter_processor)                                                                                             \
     X(pc_fold_processor)                                                                                               \
     X(pc_memory_limiter_processor)                                                                                     \

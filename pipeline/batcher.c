@@ -65,15 +65,52 @@ static void on_pack_again(void *context) {
 
 /* Open lots. */
 
-static void close_lot(pc_batcher *batcher, pc_lot *lot) {
-    TAILQ_REMOVE(&batcher->open, lot, link);
-    batcher->open_count--;
+static void weed_and_pack(pc_batcher *batcher, pc_lot *lot) {
     size_t bytes = lot->bytes;
-    batcher->open_bytes -= bytes;
     if (pc_lot_weed(lot))
         start_packing(batcher, lot);
     else
         batcher->bytes -= bytes;
+}
+
+static void close_lot(pc_batcher *batcher, pc_lot *lot) {
+    TAILQ_REMOVE(&batcher->open, lot, link);
+    batcher->open_count--;
+    batcher->open_bytes -= lot->bytes;
+    lot->is_closed = true;
+    if (!lot->is_adding_up) weed_and_pack(batcher, lot);
+}
+
+static void add_up_if_due(pc_lot *lot);
+
+static void add_up(pc_job *job) {
+    pc_lot_add_up(PC_CONTAINER_OF(job, pc_lot, job));
+}
+
+/* A lot that lacks the memory to get smaller leaves early. */
+static void on_added_up(pc_job *job) {
+    pc_lot *lot = PC_CONTAINER_OF(job, pc_lot, job);
+    pc_batcher *batcher = lot->batcher;
+    size_t bytes_before = lot->bytes;
+    bool has_worked = pc_lot_end_sum(lot);
+    lot->is_adding_up = false;
+    batcher->bytes += lot->bytes - bytes_before;
+    if (lot->is_closed) {
+        weed_and_pack(batcher, lot);
+        return;
+    }
+    batcher->open_bytes += lot->bytes - bytes_before;
+    if (has_worked)
+        add_up_if_due(lot);
+    else
+        close_lot(batcher, lot);
+}
+
+static void add_up_if_due(pc_lot *lot) {
+    if (lot->is_adding_up || !pc_lot_begin_sum(lot)) return;
+    lot->is_adding_up = true;
+    lot->job = (pc_job){.work = add_up, .done = on_added_up};
+    pc_pool_submit(lot->stage->workers, &lot->job);
 }
 
 static void close_due(void *context) {
@@ -108,11 +145,15 @@ static void check_keys(pc_batcher *batcher, const pc_lot *lot) {
 
 void pc_batcher_add(pc_batcher *batcher, pc_lot *lot) {
     check_keys(batcher, lot);
+    pc_lot_take_data(lot);
     batcher->bytes += lot->bytes;
     batcher->open_bytes += lot->bytes;
     lot = join_or_open(batcher, lot);
     uint64_t size = batcher->config.sizer == PC_SIZE_IN_BYTES ? lot->plain_bytes : lot->items;
-    if (size >= batcher->config.min_size) close_lot(batcher, lot);
+    if (size >= batcher->config.min_size)
+        close_lot(batcher, lot);
+    else
+        add_up_if_due(lot);
     close_due(batcher);
 }
 

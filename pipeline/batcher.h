@@ -1,6 +1,6 @@
-/* pipeline/batcher.h: gathers requests into lots, has a worker make each lot one batch and cut that to the stage's
- * limits, and gives the pieces to the courier, in the order that the lots were closed.
- * Ownership: the stage and the courier outlive the batcher. Threads: the loop's. */
+/* pipeline/batcher.h: gathers requests into lots, has a worker make each lot one batch, joined or added up, and cut
+ * that to the stage's limits, and gives the pieces to the courier, in the order that the lots were closed. Ownership:
+ * the stage and the courier outlive the batcher. Threads: the loop's. */
 #pragma once
 
 #include "pipeline/lot.h"

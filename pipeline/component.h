@@ -2,7 +2,7 @@
  * A component fills in the functions that it needs, and leaves the others NULL:
  *
  *   a receiver                sends envelopes into its outlet;
- *   a stateless processor     has `apply`;
+ *   a processor that edits    has `apply`, and locks any state;
  *   an exporter               has `consume`, and `form` if it sends OTLP or else `prepare`;
  *   a processor that holds    is like one, and sends into its outlet when it flushes;
  *   a connector               passes what it is given straight on to its outlet;
@@ -69,11 +69,12 @@ struct pc_component {
     void (*abort)(pc_stage *stage);   /* time is up: make every envelope in hand complete soon */
     void (*stop)(pc_stage *stage);    /* free what `state` holds */
 
-    /* At a reload, between `drain` and `stop`: what the stage with the same id is to go on with, or NULL. It must not
-     * point into the config, and the heir's may differ. */
+    /* At a reload, between `drain` and `stop`: what the stage with the same id and pipeline is to go on with, or NULL.
+     * It must not point into the config, and the heir's may differ. */
     pc_cargo *(*bequeath)(pc_stage *stage);
 
-    /* Puts changed data into `out`, or nothing if there is no change. */
+    /* Puts changed data into `out`, or nothing if there is no change. It may leave a receipt there, even if it fails.
+     */
     pc_status (*apply)(const pc_stage *stage, const pc_envelope *in, pc_envelope *out, pc_error *err);
 
     /* Puts into `out` what `consume` needs. That is what waits in the queue, so bytes are better than a batch. */

@@ -19,6 +19,8 @@ typedef struct {
     pc_sizer sizer;
     uint64_t min_size, max_size;
     pc_partition_config partition;
+    bool adds_up; /* its requests are merged (pprofile/merge.h), and not just joined; no setting, and never with storage
+                   */
 } pc_batch_config;
 
 typedef struct {

@@ -3,6 +3,8 @@
  * Threads: its contents never change and may be shared between threads. A completion is called on the loop. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "base/compress.h"
 #include "base/memory.h"
 #include "pprofile/batch.h"
@@ -73,6 +75,13 @@ typedef struct pc_cargo {
     void (*destroy)(struct pc_cargo *cargo);
 } pc_cargo;
 
+/* Embed one in what a processor has noted of a request, if that holds only when the request gets through. It is settled
+ * once, on the loop: `was_taken` is false if no stage has the request, or if its sender will send it again. */
+typedef struct pc_receipt {
+    void (*settle)(struct pc_receipt *receipt, bool was_taken);
+    SLIST_ENTRY(pc_receipt) link;
+} pc_receipt;
+
 typedef struct {
     pc_signal signal;
     pc_transport transport; /* that it came by */
@@ -85,6 +94,7 @@ typedef struct {
     bool awaits_delivery; /* success is to mean exported or stored; otherwise it means taken by every queue */
     bool is_promised;     /* its sender was already told of success, so it may use the memory reserve */
     pc_completion completion;
+    pc_receipt *receipt; /* only in what `apply` gives back */
 } pc_envelope;
 
 /* An envelope about the same request, without data or a completion. */

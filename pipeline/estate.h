@@ -7,7 +7,7 @@
 
 typedef struct {
     const pc_component *component;
-    const char *id;
+    const char *id, *pipeline; /* the second of a processor */
     pc_cargo *cargo;
 } pc_legacy;
 

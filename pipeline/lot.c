@@ -4,6 +4,15 @@
 #include "pipeline/metadata.h"
 #include "pprofile/concat.h"
 
+enum {
+    BYTES_FOR_A_REQUEST = 2048,    /* about what is kept to answer for one, and all that remains of it in a sum */
+    LEAST_BYTES_TO_ADD = 256 << 10 /* fewer are not worth a merge yet */
+};
+
+static bool adds_up(const pc_lot *lot) {
+    return pc_stage_delivery(lot->stage)->sending_queue.batch.adds_up;
+}
+
 static const pc_envelope *envelope_of(const pc_shipment *request) {
     return &request->pieces.first->envelope;
 }
@@ -50,14 +59,25 @@ pc_lot *pc_lot_create(const pc_stage *stage, pc_shipment *request) {
     pc_blob_release(&lot->about.metadata);
     lot->about.metadata =
         pc_metadata_select(envelope->metadata, pc_stage_delivery(stage)->sending_queue.batch.partition.metadata_keys);
-    if (lot->about.metadata) return lot;
+    pc_error ignored;
+    if (lot->about.metadata && (!adds_up(lot) || pc_pile_add(&lot->newcomers, envelope->batch, &ignored) == PC_OK))
+        return lot;
     pc_lot_free(lot);
     return NULL;
 }
 
 void pc_lot_free(pc_lot *lot) {
-    if (lot) pc_envelope_clear(&lot->about);
+    if (!lot) return;
+    pc_envelope_clear(&lot->about);
+    pc_pile_free(&lot->sum);
+    pc_pile_free(&lot->newcomers);
     pc_free(lot);
+}
+
+void pc_lot_take_data(pc_lot *lot) {
+    if (!adds_up(lot)) return;
+    pc_envelope_clear(&STAILQ_FIRST(&lot->requests)->pieces.first->envelope);
+    lot->bytes = lot->newcomers.bytes + BYTES_FOR_A_REQUEST;
 }
 
 static bool is_stored(const pc_lot *lot) {
@@ -72,7 +92,9 @@ static bool fare_alike(const pc_lot *lot, const pc_lot *other) {
 }
 
 bool pc_lot_absorb(pc_lot *lot, pc_lot *other) {
-    if (!pc_str_equal(lot->about.metadata->bytes, other->about.metadata->bytes) || !fare_alike(lot, other))
+    pc_error ignored;
+    if (!pc_str_equal(lot->about.metadata->bytes, other->about.metadata->bytes) || !fare_alike(lot, other) ||
+        pc_pile_absorb(&lot->newcomers, &other->newcomers, &ignored) != PC_OK)
         return false;
     STAILQ_CONCAT(&lot->requests, &other->requests);
     lot->items += other->items;
@@ -82,7 +104,9 @@ bool pc_lot_absorb(pc_lot *lot, pc_lot *other) {
     return true;
 }
 
+/* Nothing can be taken out of a sum, so that goes as a whole or not at all. */
 bool pc_lot_weed(pc_lot *lot) {
+    if (adds_up(lot) && !is_unwanted(&lot->shipment)) return true;
     pc_shipment *request = STAILQ_FIRST(&lot->requests), *next;
     STAILQ_INIT(&lot->requests);
     for (; request; request = next) {
@@ -97,6 +121,26 @@ bool pc_lot_weed(pc_lot *lot) {
     if (!STAILQ_EMPTY(&lot->requests)) return true;
     pc_lot_free(lot);
     return false;
+}
+
+/* Merging only once the newcomers outweigh the sum keeps the work linear. */
+bool pc_lot_begin_sum(pc_lot *lot) {
+    pc_error ignored;
+    if (lot->newcomers.bytes <= PC_MAX(lot->sum.bytes, LEAST_BYTES_TO_ADD) ||
+        pc_pile_absorb(&lot->sum, &lot->newcomers, &ignored) != PC_OK)
+        return false;
+    lot->bytes_in_sum = lot->sum.bytes;
+    return true;
+}
+
+void pc_lot_add_up(pc_lot *lot) {
+    pc_error ignored;
+    pc_pile_merge(&lot->sum, PC_BY_IDENTITY, &ignored);
+}
+
+bool pc_lot_end_sum(pc_lot *lot) {
+    lot->bytes += lot->sum.bytes - lot->bytes_in_sum;
+    return lot->sum.parts.count == 1;
 }
 
 /* The request keeps its data, in case this has to be done again. Any bytes in it were checked when they came. */
@@ -132,20 +176,37 @@ static pc_status concat(const pc_lot *lot, pc_builder *builder, pc_error *err) {
     return PC_OK;
 }
 
-static pc_status pack_together(pc_lot *lot, pc_error *err) {
-    pc_builder builder = {0};
-    pc_envelope merged = pc_envelope_like(&lot->about);
-    pc_parcel parcel = {0};
-    pc_status status = pc_builder_finish_edit(&builder, concat(lot, &builder, err), true, &merged.batch, err);
-    if (status == PC_OK) status = pc_parcel_open(&parcel, &merged, err);
+static pc_status pack_batch(pc_lot *lot, const pc_batch *batch, pc_error *err) {
+    pc_envelope envelope = pc_envelope_like(&lot->about);
+    envelope.batch = pc_batch_retain(batch);
+    pc_parcel parcel;
+    pc_status status = pc_parcel_open(&parcel, &envelope, err);
     if (status == PC_OK) status = pc_pieces_for_stage(lot->stage, &parcel, &lot->shipment.pieces, err);
     pc_parcel_free(&parcel);
-    pc_envelope_clear(&merged);
     return status;
+}
+
+static pc_status pack_together(pc_lot *lot, pc_error *err) {
+    pc_builder builder = {0};
+    pc_batch *joined = NULL;
+    pc_status status = pc_builder_finish_edit(&builder, concat(lot, &builder, err), true, &joined, err);
+    if (status == PC_OK) status = pack_batch(lot, joined, err);
+    pc_batch_release(&joined);
+    return status;
+}
+
+/* Without the memory to merge them, the parts leave as they are. */
+static pc_status pack_sum(pc_lot *lot, pc_error *err) {
+    bool is_merged = lot->sum.parts.count == 1 && lot->newcomers.parts.count == 0;
+    PC_TRY(pc_pile_absorb(&lot->sum, &lot->newcomers, err));
+    if (!is_merged) pc_lot_add_up(lot);
+    PC_EACH (part, lot->sum.parts) PC_TRY(pack_batch(lot, *part, err));
+    return PC_OK;
 }
 
 /* A lone request keeps its bytes. Several that cannot be packed together, as for lack of memory, may still apart. */
 static pc_status pack(pc_lot *lot, pc_error *err) {
+    if (adds_up(lot)) return pack_sum(lot, err);
     bool has_several = STAILQ_NEXT(STAILQ_FIRST(&lot->requests), in_lot);
     if (has_several && pack_together(lot, err) == PC_OK) return PC_OK;
     pc_pieces_free(&lot->shipment.pieces);
@@ -182,7 +243,10 @@ void pc_lot_ship(pc_lot *lot, pc_courier *courier) {
     }
     STAILQ_FOREACH (request, &lot->requests, in_lot) pc_pieces_free(&request->pieces);
     shipment->is_stored = is_stored(lot);
-    /* Read back from a revision that joins columns, the same data may be another number of samples. */
-    pc_books_note_queued(lot->stage->books, (int64_t)(shipment->pieces.items - lot->items));
+    pc_pile_free(&lot->sum);
+    if (adds_up(lot))
+        pc_books_note_merged(lot->stage->books, lot->items - shipment->pieces.items);
+    else /* read back from a revision that joins columns, the same data may be another number of samples */
+        pc_books_note_queued(lot->stage->books, (int64_t)(shipment->pieces.items - lot->items));
     pc_courier_send(courier, shipment);
 }

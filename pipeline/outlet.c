@@ -17,6 +17,7 @@ typedef struct {
     pc_findings findings;
     pc_outcome outcome;
     PC_TABLE(delivery) deliveries;
+    SLIST_HEAD(, pc_receipt) receipts;
     pc_waiter waiter;
     pc_turn turn; /* the next to commit */
     size_t answers_to_come;
@@ -45,10 +46,11 @@ static pc_status prepare(journey *j, const pc_station *sink, pc_parcel *parcel, 
 }
 
 /* If the step changes the data, `*current` moves from the shared parcel to the route's own. */
-static pc_status apply(const pc_stage *step, pc_parcel **current, pc_parcel *own, pc_error *err) {
+static pc_status apply(journey *j, const pc_stage *step, pc_parcel **current, pc_parcel *own, pc_error *err) {
     pc_envelope changed = pc_envelope_like(&(*current)->envelope);
     pc_status status =
         step->component->apply ? step->component->apply(step, &(*current)->envelope, &changed, err) : PC_OK;
+    if (changed.receipt) SLIST_INSERT_HEAD(&j->receipts, changed.receipt, link);
     bool has_changed = status == PC_OK && (changed.batch || changed.payload.bytes);
     pc_parcel next = {0};
     if (has_changed) status = pc_parcel_open(&next, &changed, err);
@@ -64,7 +66,7 @@ static pc_status apply(const pc_stage *step, pc_parcel **current, pc_parcel *own
 static pc_status run_route(journey *j, const pc_route *route, pc_parcel *parcel, pc_parcel *own, pc_error *err) {
     PC_EACH (step, route->steps) {
         if (parcel->is_empty) break;
-        PC_TRY_AT(apply(&(*step)->stage, &parcel, own, err), err, "processor %s", (*step)->stage.id);
+        PC_TRY_AT(apply(j, &(*step)->stage, &parcel, own, err), err, "processor %s", (*step)->stage.id);
     }
     if (parcel->is_empty) return PC_OK;
     PC_EACH (sink, route->sinks) PC_TRY_AT(prepare(j, *sink, parcel, err), err, "%s", (*sink)->stage.id);
@@ -115,10 +117,19 @@ static void cancel_all(journey *j) {
     }
 }
 
+static void settle_receipts(journey *j) {
+    bool was_committed = j->turn > 0;
+    for (pc_receipt *receipt; (receipt = SLIST_FIRST(&j->receipts));) {
+        SLIST_REMOVE_HEAD(&j->receipts, link);
+        receipt->settle(receipt, was_committed && !pc_outcome_is_retryable(&j->outcome));
+    }
+}
+
 static void finish(journey *j) {
     pc_outlet *outlet = j->outlet;
     cancel_all(j);
     EACH_DELIVERY (d, j) pc_pieces_free(&d->pieces);
+    settle_receipts(j);
     if (j->outcome.status != PC_OK)
         pc_log_limited(&outlet->refusal_log, PC_LOG_WARN, outlet->owner->id, "Refused a request: %s",
                        j->outcome.error.text);

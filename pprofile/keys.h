@@ -6,6 +6,7 @@
 #define PC_KEY_EXECUTABLE_NAME "process.executable.name"
 
 /* On a scope. */
+#define PC_KEYS_OF_PPROF_SCOPES "pprof.scope."
 #define PC_KEY_DEFAULT_SAMPLE_TYPE "pprof.scope.default_sample_type"
 #define PC_KEY_SAMPLE_TYPE_ORDER "pprof.scope.sample_type_order" /* each profile's place in the file */
 

@@ -19,6 +19,11 @@ typedef enum {
 
 extern const char *const pc_kind_names[]; /* in the order of the enum, then NULL */
 
+/* Whether it says how things stand at one time, and not what happened in some time. */
+static inline bool pc_kind_is_snapshot(pc_kind kind) {
+    return kind == PC_KIND_HEAP || kind == PC_KIND_THREADS || kind == PC_KIND_PEAK_HEAP;
+}
+
 /* An operator's word on a type, which beats the built-in table. The first rule that fits counts. */
 typedef struct {
     pc_str literal;

@@ -130,7 +130,7 @@ static int64_t total_of(members snapshot) {
 
 static members those_that_count(members series) {
     pc_kind kind = series.at->kind;
-    if (kind != PC_KIND_HEAP && kind != PC_KIND_THREADS && kind != PC_KIND_PEAK_HEAP) return series;
+    if (!pc_kind_is_snapshot(kind)) return series;
     members best = series;
     for (int64_t largest = INT64_MIN; series.count;) {
         members snapshot = take_run(&series, same_time);

@@ -1,5 +1,7 @@
 #include "pprofile/origin.h"
 
+#include "pprofile/keys.h"
+
 static uint64_t number_attributes(pc_origins *origins, pc_pairs pairs, pc_str ignored_prefix) {
     origins->attributes.count = 0;
     PC_EACH (pair, pairs) {
@@ -19,7 +21,7 @@ static uint32_t number_resource(pc_origins *origins, const pc_resource *resource
 
 static pc_origin number_scope(pc_origins *origins, uint32_t resource, const pc_scope *scope) {
     uint64_t attributes = number_attributes(origins, scope->attributes, PC_STR(""));
-    uint64_t lasting = number_attributes(origins, scope->attributes, PC_STR("pprof.scope."));
+    uint64_t lasting = number_attributes(origins, scope->attributes, PC_STR(PC_KEYS_OF_PPROF_SCOPES));
     uint32_t name = pc_intern_string(&origins->dictionary, scope->name);
     uint32_t version = pc_intern_string(&origins->dictionary, scope->version);
     uint32_t schema = pc_intern_string(&origins->dictionary, scope->schema_url);

@@ -63,6 +63,14 @@ bool pc_columns_select(pc_columns *columns, pc_selector selector) {
     return is_metric ? pc_columns_select_one(columns, selector) : select_all(columns, selector);
 }
 
+void pc_columns_mark(pc_columns *columns, pc_selectors selectors, bool *marks, bool verdict) {
+    PC_EACH (selector, selectors) {
+        pc_columns_select(columns, *selector);
+        for (uint32_t i = 0; i < columns->count; i++)
+            if (columns->at[i].selected) marks[i] = verdict;
+    }
+}
+
 static bool is_selected(const void *columns, uint32_t profile) {
     return ((const pc_columns *)columns)->at[profile].selected;
 }

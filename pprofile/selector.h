@@ -10,6 +10,11 @@ typedef struct {
     pc_dimension dimension; /* of a metric, which is one column of each recording */
 } pc_selector;
 
+typedef struct {
+    pc_selector *at;
+    size_t count;
+} pc_selectors;
+
 #define PC_CPU_TIME ((pc_selector){.kind = PC_KIND_CPU, .dimension = PC_MEASURES_TIME})
 #define PC_ALLOCATION_BYTES ((pc_selector){.kind = PC_KIND_HEAP_ALLOC, .dimension = PC_MEASURES_BYTES})
 
@@ -25,6 +30,9 @@ pc_selector pc_selector_parse(pc_str text);
  * recording, the one with a unit if there is one, so that nothing is counted twice. */
 bool pc_columns_select(pc_columns *columns, pc_selector selector);
 bool pc_columns_select_one(pc_columns *columns, pc_selector selector);
+
+/* Sets `marks`, one for each column, to `verdict` wherever one of the selectors chooses. */
+void pc_columns_mark(pc_columns *columns, pc_selectors selectors, bool *marks, bool verdict);
 
 /* The batch with only the selected profiles and, as after any filter, no original payloads.
  * Leaves `*out` alone if there is nothing to remove. */

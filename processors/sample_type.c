@@ -7,12 +7,7 @@
 enum { MOST_TYPES_LOGGED = 256 };
 
 typedef struct {
-    pc_selector *at;
-    size_t count;
-} selectors;
-
-typedef struct {
-    selectors include, exclude;
+    pc_selectors include, exclude;
     pc_kind_rules kinds;
 } type_config;
 
@@ -72,14 +67,6 @@ static void log_once(const pc_stage *stage, const pc_column *column, bool is_kep
            is_known ? "" : "; the kinds option can classify it");
 }
 
-static void mark(pc_columns *columns, selectors list, bool *keep, bool verdict) {
-    PC_EACH (selector, list) {
-        pc_columns_select(columns, *selector);
-        for (uint32_t i = 0; i < columns->count; i++)
-            if (columns->at[i].selected) keep[i] = verdict;
-    }
-}
-
 static bool is_kept(const void *keep, uint32_t profile) {
     return ((const bool *)keep)[profile];
 }
@@ -96,8 +83,8 @@ static pc_status filter(filtering *f, const pc_stage *stage, const pc_batch *in,
     f->keep = pc_alloc_zeroed(in->profiles.count, sizeof *f->keep);
     if (!f->keep) return pc_fail_nomem(err);
     for (uint32_t i = 0; i < in->profiles.count; i++) f->keep[i] = config->include.count == 0;
-    mark(&f->columns, config->include, f->keep, true);
-    mark(&f->columns, config->exclude, f->keep, false);
+    pc_columns_mark(&f->columns, config->include, f->keep, true);
+    pc_columns_mark(&f->columns, config->exclude, f->keep, false);
     for (uint32_t i = 0; i < in->profiles.count; i++) {
         log_once(stage, &f->columns.at[i], f->keep[i]);
         f->changed |= !f->keep[i];

@@ -1,7 +1,6 @@
 #include "exporters/web/store.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -44,13 +43,11 @@ static void expire(void *context) {
 
 /* Numbers start at the time in microseconds, which they cannot outrun. */
 pc_status pc_web_store_open(pc_web_store *store, uv_loop_t *loop, uint64_t retention_ms, pc_error *err) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     *store = (pc_web_store){.loop = loop,
                             .expiry = pc_timer_create(loop, expire, store),
                             .retention_ms = retention_ms,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .first_number = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000};
+                            .first_number = pc_unix_time_ns() / 1000};
     return store->expiry ? PC_OK : pc_fail_nomem(err);
 }
 

@@ -1,5 +1,6 @@
 /* Converters of times, which are all in UTC, and of durations. */
 #include "ottl/times.h"
+#include "base/clock.h"
 #include "base/duration.h"
 #include "ottl/function.h"
 
@@ -14,9 +15,7 @@ static int64_t divide_down(int64_t number, int64_t divisor) {
 }
 
 static pc_status now(pc_ottl_call *call, pc_value *out) {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    return pc_ottl_make_time(call->run, (pc_int128)time.tv_sec * SECOND + time.tv_nsec, out);
+    return pc_ottl_make_time(call->run, pc_unix_time_ns(), out);
 }
 
 static pc_status from_unix(pc_ottl_call *call, pc_value *out) {

@@ -30,6 +30,8 @@ static const setting settings[] = {
     {"a relay that cuts", "", "max_request_bytes: 1200", .exports = 4},
     {"the main job with batches that are cut", MAIN_JOB,
      "sending_queue: {batch: {min_size: 10, max_size: 10, flush_timeout: 1h}}", .joins_requests = true, .exports = 2},
+    {"sums", "processors::aggregate::interval: 100ms\nservice::pipelines::profiles::processors: [aggregate]\n", "",
+     .exports = 2},
     {"persistent queues with batches",
      "extensions::file_storage::directory: ${env:STORAGE}\nservice::extensions: [file_storage]\n",
      "sending_queue: {storage: file_storage, batch: {min_size: 20, flush_timeout: 1h}}", .joins_requests = true,
