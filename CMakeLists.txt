@@ -121,7 +121,8 @@ embed_page(exporters pc_live_page exporters/web/page/live.html)
 
 add_executable(profcol cli/main.c)
 target_link_libraries(profcol pc_cli)
-install(TARGETS profcol COMPONENT profcol OPTIONAL)
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 add_custom_target(benchmarks)
 function(add_benchmark name layer)
