@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "base/number.h"
 #include "base/table.h"
+#include "base/text.h"
 
 #define LARGEST_DEFAULT_BUDGET_BYTES (1024 * PC_MIB)
 
@@ -73,7 +74,7 @@ pc_status pc_service_start(pc_service *service, uv_loop_t *loop, const pc_plan *
     unsigned workers = plan->service.workers ? plan->service.workers : pc_machine_cpus();
     PC_TRY(pc_pool_start(loop, "worker", workers, &service->workers, err));
     PC_TRY(pc_pool_start(loop, "disk", 1, &service->disk, err));
-    pc_log(PC_LOG_INFO, NULL, "Starting with %u workers and a memory budget of %zu MiB", workers,
+    pc_log(PC_LOG_INFO, NULL, "Starting with %u worker%s and a memory budget of %zu MiB", workers, pc_plural(workers),
            pc_memory_limit() / PC_MIB);
 
     PC_EACH (station, service->graph.stations) {

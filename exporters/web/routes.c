@@ -65,10 +65,17 @@ static bool is_allowed_host(const pc_web_site *site, pc_str header) {
            pc_str_fits_wildcard(host, PC_STR("*.localhost")) || inet_pton(AF_INET, text, &(struct in_addr){0}) == 1;
 }
 
+/* `go tool pprof` asks for the names of frames that have none, and gives up on an error. An empty list it accepts. */
+static bool asks_for_symbols(const pc_http_request *request) {
+    return strcmp(pc_http_method(request), "POST") == 0 && strcmp(pc_http_path(request), "/symbolz") == 0;
+}
+
 static void admit(void *site, pc_http_request *request) {
     const char *method = pc_http_method(request);
     if (!is_allowed_host(site, pc_str_of(pc_http_header(request, "Host"))))
         pc_web_refuse(request, 403, "this host name is not among the web exporter's allowed_hosts");
+    else if (asks_for_symbols(request))
+        pc_web_reply(request, (pc_http_response){.status = 200, .content_type = "text/plain; charset=utf-8"});
     else if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         pc_web_refuse(request, 405, "only GET and HEAD are served here; profiles go to the port of a receiver");
     else if (!route_of(request))
