@@ -13,6 +13,7 @@ typedef enum {
     PC_LZ4,
 } pc_compression;
 
+#define PC_GZIP_MAGIC "\x1f\x8b"
 #define PC_ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 #define PC_SNAPPY_MAGIC "\xff\x06\x00\x00sNaPpY"
 

@@ -31,6 +31,9 @@ static inline uint32_t pc_tuples_number(pc_tuples *tuples, const uint64_t *words
     return 0;
 }
 
+/* In a set of single integers: the number of one, if it has been shown. */
+bool pc_tuples_find_one(const pc_tuples *tuples, uint64_t word, uint32_t *number);
+
 #define PC_TUPLE_NUMBER(tuples, ...)                                                                                   \
     pc_tuples_number(tuples, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
 

@@ -13,7 +13,9 @@ enum { TRANSFER_BYTES = 96 * 1024 }; /* libcurl's handle, and its buffers for ea
 typedef struct transfer {
     LIST_ENTRY(transfer) link;
     pc_http_client *client;
-    pc_http_post_request request;
+    pc_http_post_request request; /* without a body, it is a GET */
+    size_t max_download_bytes;
+    uint64_t wait_ms;
     uint64_t start_ms;
     unsigned redirects;
     pc_http_route route;
@@ -22,6 +24,7 @@ typedef struct transfer {
     struct curl_slist *headers;
     pc_buf response;
     char failure[CURL_ERROR_SIZE];
+    pc_error refusal; /* why we broke a download off */
 } transfer;
 
 struct pc_http_client {
@@ -70,17 +73,35 @@ static pc_status list_headers(transfer *t, pc_error *err) {
 }
 
 static size_t on_response_data(char *data, size_t one, size_t size, void *context) {
-    pc_buf *response = context;
+    pc_buf *response = &((transfer *)context)->response;
     size_t room = LONGEST_RESPONSE_BYTES - response->size;
     pc_buf_add(response, (pc_str){data, PC_MIN(size, room)});
     return size <= room ? one * size : 0;
+}
+
+static pc_status add_to_download(transfer *t, pc_str data, pc_error *err) {
+    pc_buf *body = &t->response;
+    if (data.size > t->max_download_bytes - body->size)
+        return pc_fail(err, PC_TOO_LARGE, "the reply is larger than the limit of %zu bytes", t->max_download_bytes);
+    if (data.size > body->capacity - body->size) {
+        size_t roomy = PC_MIN(2 * (body->size + data.size), t->max_download_bytes);
+        PC_TRY(pc_memory_admit(body->capacity, roomy - body->capacity, err));
+        pc_buf_resize(body, roomy);
+    }
+    pc_buf_add(body, data);
+    return pc_buf_status(body, err);
+}
+
+static size_t on_download_data(char *data, size_t one, size_t size, void *context) {
+    transfer *t = context;
+    return add_to_download(t, (pc_str){data, size}, &t->refusal) == PC_OK ? one * size : 0;
 }
 
 /* The time-out is for all redirects together. 0 is none. */
 static long time_left_ms(const transfer *t) {
     uint64_t timeout_ms = pc_duration_ms(t->client->config->timeout);
     uint64_t spent_ms = uv_now(t->client->driver.loop) - t->start_ms;
-    return timeout_ms ? (long)(timeout_ms - PC_MIN(spent_ms, timeout_ms - 1)) : 0;
+    return timeout_ms ? (long)PC_MAX(pc_excess(timeout_ms + t->wait_ms, spent_ms), 1) : 0;
 }
 
 static pc_status launch(transfer *t, pc_error *err) {
@@ -96,10 +117,12 @@ static pc_status launch(transfer *t, pc_error *err) {
         curl_easy_setopt(handle, CURLOPT_COOKIEFILE, ""); /* names no file, and switches cookies on */
     }
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->headers);
-    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)t->request.body->bytes.size);
-    curl_easy_setopt(handle, CURLOPT_POSTFIELDS, t->request.body->bytes.at);
-    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_response_data);
-    curl_easy_setopt(handle, CURLOPT_WRITEDATA, &t->response);
+    if (t->request.body) {
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)t->request.body->bytes.size);
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, t->request.body->bytes.at);
+    }
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, t->request.body ? on_response_data : on_download_data);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, t);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, t->failure);
     curl_easy_setopt(handle, CURLOPT_PRIVATE, t);
     return curl_multi_add_handle(client->driver.multi, handle) == CURLM_OK ? PC_OK : pc_fail_nomem(err);
@@ -151,7 +174,7 @@ static const char *redirection_of(CURL *handle, long status) {
     return *location->value ? location->value : NULL;
 }
 
-/* libcurl would take keys along that it does not know for such. The request stays a POST, whatever the status: a GET
+/* libcurl would take keys along that it does not know for such. A POST stays one, whatever the status: a GET
  * would succeed without the data. */
 static pc_status follow(transfer *t, const char *location, pc_error *err) {
     if (t->redirects++ == MOST_REDIRECTS) return pc_fail(err, PC_RETRY, "stopped after %d redirects", MOST_REDIRECTS);
@@ -179,6 +202,18 @@ static void report(transfer *t, CURLcode code, long status) {
                                 .retry_after_ms = (uint64_t)pc_multiply_saturating(PC_MAX(retry_after_s, 0), 1000)});
 }
 
+/* Half a download is worth nothing. */
+static void report_download(transfer *t, CURLcode code, long status) {
+    pc_blob *download = code == CURLE_OK ? pc_blob_take(&t->response) : NULL;
+    if (download)
+        finish(t, &(pc_http_result){.status = (unsigned)status, .body = download->bytes, .download = download});
+    else if (code == CURLE_OK)
+        finish(t, &(pc_http_result){.failure = "out of memory"});
+    else
+        finish(t, &(pc_http_result){.failure = *t->refusal.text ? t->refusal.text : describe_failure(t, code)});
+    pc_blob_release(&download);
+}
+
 static void on_finished(CURL *handle, CURLcode code) {
     char *context = NULL;
     long status = 0;
@@ -189,24 +224,39 @@ static void on_finished(CURL *handle, CURLcode code) {
     const char *location = redirection_of(handle, status);
     pc_error err;
     if (!location)
-        report(t, code, status);
+        (t->request.body ? report : report_download)(t, code, status);
     else if (follow(t, location, &err) != PC_OK)
         finish(t, &(pc_http_result){.failure = err.text});
 }
 
-void pc_http_post(pc_http_client *client, const pc_http_post_request *request) {
+/* `url` may be NULL. */
+static void begin(pc_http_client *client, const transfer *wanted, const char *url) {
     transfer *t = PC_NEW(transfer);
     if (!t) {
-        request->done(request->context, &(pc_http_result){.failure = "out of memory"});
+        wanted->request.done(wanted->request.context, &(pc_http_result){.failure = "out of memory"});
         return;
     }
-    *t = (transfer){
-        .client = client, .request = *request, .start_ms = uv_now(client->driver.loop), .route = client->home};
+    *t = *wanted;
+    t->client = client;
+    t->start_ms = uv_now(client->driver.loop);
+    t->route = client->home;
     pc_memory_charge(TRANSFER_BYTES);
     pc_blob_retain(t->request.body);
     LIST_INSERT_HEAD(&client->transfers, t, link);
     pc_error err;
-    if (launch(t, &err) != PC_OK) finish(t, &(pc_http_result){.failure = err.text});
+    pc_status status = url ? pc_http_route_plan(client->config, &client->home, url, &t->arena, &t->route, &err) : PC_OK;
+    if (status != PC_OK || launch(t, &err) != PC_OK) finish(t, &(pc_http_result){.failure = err.text});
+}
+
+void pc_http_post(pc_http_client *client, const pc_http_post_request *request) {
+    begin(client, &(transfer){.request = *request}, NULL);
+}
+
+void pc_http_get(pc_http_client *client, const pc_http_get_request *request) {
+    transfer wanted = {.request = {.done = request->done, .context = request->context},
+                       .max_download_bytes = request->max_bytes,
+                       .wait_ms = request->wait_ms};
+    begin(client, &wanted, request->url);
 }
 
 void pc_http_client_cancel(pc_http_client *client) {

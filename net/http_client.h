@@ -1,4 +1,4 @@
-/* net/http_client.h: POST requests to one URL, over kept-alive connections, driven by the loop.
+/* net/http_client.h: requests to one server, over kept-alive connections, driven by the loop.
  * Ownership: the config and the authenticator outlive the client. Threads: the loop's. */
 #pragma once
 
@@ -36,10 +36,11 @@ extern const pc_schema pc_http_client_schema;
 typedef struct pc_http_client pc_http_client;
 
 typedef struct {
-    unsigned status;     /* 0 if there was no reply */
-    const char *failure; /* and then why not */
-    const char *content_type;
-    pc_str body; /* its first 64 KiB */
+    unsigned status;          /* 0 if there was no reply */
+    const char *failure;      /* and then why not */
+    const char *content_type; /* after a POST */
+    pc_str body;              /* after a POST, its first 64 KiB */
+    pc_blob *download;        /* after a GET with a status, all of the body; retain it to keep it */
     uint64_t retry_after_ms;
 } pc_http_result;
 
@@ -50,9 +51,18 @@ typedef struct {
     void *context;
 } pc_http_post_request;
 
+typedef struct {
+    const char *url;  /* relative to the client's, or NULL for that */
+    size_t max_bytes; /* a longer reply counts as none */
+    uint64_t wait_ms; /* that the server is meant to take, and that the time-out comes on top of */
+    void (*done)(void *context, const pc_http_result *result); /* as for a POST */
+    void *context;
+} pc_http_get_request;
+
 /* `authenticator` may be NULL. Close `*out` whether or not this succeeds. */
 pc_status pc_http_client_start(uv_loop_t *loop, const char *url, const pc_http_client_config *config,
                                pc_authenticator *authenticator, pc_http_client **out, pc_error *err);
 void pc_http_post(pc_http_client *client, const pc_http_post_request *request);
+void pc_http_get(pc_http_client *client, const pc_http_get_request *request);
 void pc_http_client_cancel(pc_http_client *client);  /* fails every request under way */
 void pc_http_client_close(pc_http_client **closing); /* with none under way; clears *closing, which may be NULL */

@@ -4,6 +4,10 @@
 #include "base/table.h"
 #include "net/http_connection.h"
 
+void *pc_http_context(const pc_http_request *request) {
+    return request->server->handler.context;
+}
+
 const char *pc_http_method(const pc_http_request *request) {
     return request->now.method;
 }
@@ -15,6 +19,11 @@ const char *pc_http_path(const pc_http_request *request) {
 const char *pc_http_header(const pc_http_request *request, const char *name) {
     const char *value = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
     return value ? value : "";
+}
+
+bool pc_http_has_type(const pc_http_request *request, const char *media_type) {
+    pc_str value = pc_str_of(pc_http_header(request, MHD_HTTP_HEADER_CONTENT_TYPE));
+    return pc_str_equal_any_case(pc_str_trim(pc_str_cut(&value, ';')), pc_str_of(media_type));
 }
 
 typedef struct {

@@ -54,9 +54,11 @@ const char *pc_http_server_address(const pc_http_server *server);
 bool pc_http_server_drain(pc_http_server *server);
 void pc_http_server_close(pc_http_server **closing); /* clears *closing; does nothing if it is already NULL */
 
+void *pc_http_context(const pc_http_request *request); /* its handler's */
 const char *pc_http_method(const pc_http_request *request);
 const char *pc_http_path(const pc_http_request *request);
-const char *pc_http_header(const pc_http_request *request, const char *name); /* "" if absent */
+const char *pc_http_header(const pc_http_request *request, const char *name);  /* "" if absent */
+bool pc_http_has_type(const pc_http_request *request, const char *media_type); /* whatever its parameters */
 void pc_http_each_header(const pc_http_request *request, pc_header_fn *visit, void *context);
 /* Decoded, and without those that are for the authenticator. */
 void pc_http_each_parameter(const pc_http_request *request, pc_header_fn *visit, void *context);

@@ -102,6 +102,10 @@ void pc_books_note_refusal(pc_books *books, pc_transport transport, pc_code code
     pc_series_add(books->accounts.refusals[transport], reason_of_code(code), 1);
 }
 
+void pc_books_note_scrape(pc_books *books, pc_scrape_outcome outcome) {
+    count_variant(books, PC_RECEIVER_SCRAPES, outcome, 1);
+}
+
 /* Processors. */
 
 static void count_incoming(pc_books *books, const pc_parcel *parcel) {

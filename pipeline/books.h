@@ -19,6 +19,10 @@ void pc_books_note_revision(pc_books *books, const pc_findings *findings);
 /* A receiver turns a request down before it reaches a pipeline. */
 void pc_books_note_refusal(pc_books *books, pc_transport transport, pc_code code);
 
+/* A receiver went to fetch a profile: the pipelines took it, it could not be had, or they refused it for good. */
+typedef enum { PC_SCRAPE_ACCEPTED, PC_SCRAPE_FAILED, PC_SCRAPE_DROPPED } pc_scrape_outcome;
+void pc_books_note_scrape(pc_books *books, pc_scrape_outcome outcome);
+
 /* A stateless processor has run. If it changed nothing, the two parcels are the same. */
 void pc_books_note_step(pc_books *books, pc_parcel *in, pc_parcel *out);
 

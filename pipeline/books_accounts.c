@@ -10,6 +10,8 @@ static const char *const transport_names[] = {
     [PC_BY_OTHER_MEANS] = "file", [PC_BY_GRPC] = "grpc", [PC_BY_HTTP] = "http"};
 static const char *const refusal_names[] = {"invalid", "too_large", "unsupported", "unauthenticated",
                                             "memory",  "busy",      "failed"};
+static const char *const scrape_names[] = {
+    [PC_SCRAPE_ACCEPTED] = "accepted", [PC_SCRAPE_FAILED] = "failed", [PC_SCRAPE_DROPPED] = "dropped"};
 static const char *const drop_names[] = {"permanent_error", "retries_off", "retries_exhausted",
                                          "shutdown",        "overflow",    "damaged"};
 
@@ -24,6 +26,7 @@ static_assert(PC_COUNT(drop_names) == PC_DROP_REASON_COUNT, "each reason has a n
 
 static const pc_variants transports = {"transport", transport_names, PC_COUNT(transport_names)},
                          refusals = {"reason", refusal_names, PC_COUNT(refusal_names)},
+                         scrapes = {"outcome", scrape_names, PC_COUNT(scrape_names)},
                          drops = {"reason", drop_names, PC_COUNT(drop_names)},
                          errors = {"error_type", error_names, PC_COUNT(error_names)},
                          revisions = {"revision", pc_revision_names, PC_CURRENT_REVISION + 1};
@@ -70,6 +73,7 @@ static void open_receiver(opening *o) {
         open_one(o, PC_RECEIVER_FAILED + signal, &transports);
     }
     open_one(o, PC_RECEIVER_REQUESTS, &revisions);
+    open_one(o, PC_RECEIVER_SCRAPES, &scrapes);
     open_at_zero(o, PC_RECEIVER_AMBIGUOUS, NULL);
     for (size_t i = 0; i < PC_TRANSPORT_COUNT; i++) {
         label_anew(o, "receiver");

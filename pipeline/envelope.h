@@ -73,6 +73,13 @@ typedef struct pc_cargo {
     void (*destroy)(struct pc_cargo *cargo);
 } pc_cargo;
 
+/* Reads profiles that are not OTLP, on a worker, and once any compression is undone. It may leave `*out` alone if there
+ * are none. `max_bytes` bounds what it may unpack by itself. */
+typedef struct {
+    pc_status (*read)(const void *context, pc_blob *plain, size_t max_bytes, pc_batch **out, pc_error *err);
+    const void *context; /* lies in the envelope's cargo, or lasts until its completion */
+} pc_translator;
+
 typedef struct {
     pc_signal signal;
     pc_transport transport; /* that it came by */
@@ -82,8 +89,9 @@ typedef struct {
     pc_cargo *cargo;        /* or in a form of its consumer's own, or none for one that only counts */
     uint64_t samples;       /* or the items of another signal; known once a parcel has been opened */
     pc_limits limits;
-    bool awaits_delivery; /* success is to mean exported or stored; otherwise it means taken by every queue */
-    bool is_promised;     /* its sender was already told of success, so it may use the memory reserve */
+    pc_translator translator; /* if the payload needs one */
+    bool awaits_delivery;     /* success is to mean exported or stored; otherwise it means taken by every queue */
+    bool is_promised;         /* its sender was already told of success, so it may use the memory reserve */
     pc_completion completion;
 } pc_envelope;
 

@@ -72,6 +72,8 @@ const pc_metric pc_metrics[] = {
         .help = "Requests that are also valid in an older revision, with another meaning."},
     [PC_RECEIVER_REFUSALS] = {"profcol_receiver_refused_requests", PC_COUNTER, OURS,
         .help = "Requests that were answered with an error."},
+    [PC_RECEIVER_SCRAPES] = {"profcol_receiver_scrapes", PC_COUNTER, OURS,
+        .help = "Profiles that a receiver went to fetch, by what came of it."},
 
     [PC_PROCESSOR_IN] = {"otelcol_processor_incoming_items", PC_COUNTER, PROCESSORS,
         .help = "Items that came to a processor."},

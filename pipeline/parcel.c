@@ -71,12 +71,30 @@ static pc_status read_bytes(pc_parcel *parcel, pc_payload received, pc_limits li
     return status;
 }
 
+static pc_status translate(pc_parcel *parcel, const pc_envelope *foreign, pc_error *err) {
+    pc_translator translator = foreign->translator;
+    pc_blob *plain = NULL;
+    PC_TRY(unpack(&foreign->payload, foreign->limits.max_bytes, &plain, NULL, err));
+    pc_status status =
+        translator.read(translator.context, plain, foreign->limits.max_bytes, &parcel->envelope.batch, err);
+    pc_blob_release(&plain);
+    parcel->is_empty = true;
+    if (parcel->envelope.batch) count_samples(parcel);
+    return status;
+}
+
+static pc_status fill(pc_parcel *parcel, const pc_envelope *envelope, pc_error *err) {
+    if (envelope->translator.read) return translate(parcel, envelope, err);
+    if (!envelope->batch) return read_bytes(parcel, envelope->payload, envelope->limits, err);
+    parcel->envelope.batch = pc_batch_retain(envelope->batch);
+    count_samples(parcel);
+    if (envelope->payload.bytes) remember_received(parcel, envelope->payload);
+    return PC_OK;
+}
+
 pc_status pc_parcel_open(pc_parcel *parcel, pc_envelope *envelope, pc_error *err) {
     *parcel = (pc_parcel){.envelope = pc_envelope_like(envelope)};
-    parcel->envelope.batch = pc_batch_retain(envelope->batch);
-    if (envelope->batch) count_samples(parcel);
-    if (envelope->batch && envelope->payload.bytes) remember_received(parcel, envelope->payload);
-    pc_status status = envelope->batch ? PC_OK : read_bytes(parcel, envelope->payload, envelope->limits, err);
+    pc_status status = fill(parcel, envelope, err);
     pc_envelope_clear(envelope);
     return status;
 }

@@ -22,10 +22,14 @@ static void send_status(pc_grpc_call *call, const pc_refusal *refusal) {
     pc_buf_free(&details);
 }
 
+static void turn_down(pc_otlp_state *receiver, pc_grpc_call *call, const pc_refusal *refusal) {
+    pc_note_refusal(receiver->stage, &receiver->grpc_refusal_log, PC_BY_GRPC, refusal);
+    send_status(call, refusal);
+}
+
 static void refuse(void *receiver, pc_grpc_call *call, pc_status status, const pc_error *why) {
-    pc_refusal refusal = pc_otlp_refusal(&(pc_outcome){.status = status, .error = *why});
-    pc_otlp_note_refusal(receiver, PC_BY_GRPC, &refusal);
-    send_status(call, &refusal);
+    pc_refusal refusal = pc_refusal_of(&(pc_outcome){.status = status, .error = *why});
+    turn_down(receiver, call, &refusal);
 }
 
 static bool find_signal(pc_str method, pc_signal *out) {
@@ -53,12 +57,11 @@ static void admit(void *receiver, pc_grpc_call *call) {
     pc_refusal refusal = {0};
     refusal.code = find_fault(receiver, call, &refusal.message);
     if (refusal.code == PC_CODE_OK) return;
-    pc_otlp_note_refusal(receiver, PC_BY_GRPC, &refusal);
-    send_status(call, &refusal);
+    turn_down(receiver, call, &refusal);
 }
 
 static void answer(void *call, const pc_outcome *outcome) {
-    pc_refusal refusal = outcome->status == PC_OK ? (pc_refusal){.code = PC_CODE_OK} : pc_otlp_refusal(outcome);
+    pc_refusal refusal = outcome->status == PC_OK ? (pc_refusal){.code = PC_CODE_OK} : pc_refusal_of(outcome);
     send_status(call, &refusal);
 }
 
@@ -68,21 +71,24 @@ static bool has_given_up(void *call) {
 
 static void serve(void *context, pc_grpc_call *call, pc_blob *message, pc_compression compression) {
     pc_otlp_state *receiver = context;
-    pc_envelope envelope = {.transport = PC_BY_GRPC,
-                            .payload = {.bytes = message, .compression = compression},
-                            .limits = receiver->grpc_limits,
-                            .completion = {answer, call, has_given_up}};
+    pc_envelope envelope = {
+        .transport = PC_BY_GRPC,
+        .payload = {.bytes = message, .dialect.revision = receiver->config->revision, .compression = compression},
+        .limits = receiver->grpc_limits,
+        .completion = {answer, call, has_given_up}};
     find_signal(pc_grpc_method(call), &envelope.signal);
-    pc_buf metadata = pc_otlp_begin_metadata(pc_grpc_peer(call));
-    pc_grpc_each_attribute(call, pc_otlp_add_attribute, &metadata);
+    pc_buf metadata = pc_metadata_begin(pc_grpc_peer(call));
+    pc_grpc_each_attribute(call, pc_metadata_add_attribute, &metadata);
     if (receiver->config->protocols.grpc.include_metadata) pc_grpc_each_header(call, pc_metadata_add, &metadata);
-    pc_otlp_forward(receiver, envelope, &metadata);
+    pc_forward_request(receiver->stage, envelope, &metadata);
 }
 
 pc_status pc_otlp_start_grpc(pc_otlp_state *receiver, pc_error *err) {
     const pc_otlp_grpc_config *config = &receiver->config->protocols.grpc;
-    receiver->grpc_limits = pc_otlp_limits(receiver, "max_recv_msg_size_mib", config->max_recv_msg_size_mib * PC_MIB);
-    pc_grpc_handler handler = {receiver, receiver->grpc_limits.max_bytes, admit, refuse, serve, NULL};
+    size_t max_bytes =
+        pc_request_limit(receiver->stage->id, "max_recv_msg_size_mib", config->max_recv_msg_size_mib * PC_MIB);
+    receiver->grpc_limits = (pc_limits){max_bytes, receiver->config->max_nesting_depth};
+    pc_grpc_handler handler = {receiver, max_bytes, admit, refuse, serve, NULL};
     PC_TRY(pc_stage_authenticator(receiver->stage, config->server.auth.authenticator, &handler.authenticator, err));
     PC_TRY(
         pc_grpc_server_start(receiver->stage->loop, config->endpoint, &config->server, handler, &receiver->grpc, err));

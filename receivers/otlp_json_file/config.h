@@ -1,9 +1,8 @@
 /* receivers/otlp_json_file/config.h: the settings of the otlp_json_file receiver. */
 #pragma once
 
-#include "config/option.h"
+#include "config/globs.h"
 #include "proto/revision.h"
-#include "receivers/otlp_json_file/glob.h"
 
 typedef enum { PC_START_AT_END, PC_START_AT_BEGINNING } pc_start_at;
 typedef enum { PC_TRUNCATE_IGNORE, PC_TRUNCATE_READ_NEW, PC_TRUNCATE_READ_WHOLE_FILE } pc_on_truncate;

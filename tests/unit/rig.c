@@ -103,7 +103,7 @@ pc_status start_service(const char *config) {
     if (status != PC_OK) return pc_fail(&last_error, status, "%s", pc_buf_c_str(&reading.mistakes));
     PC_TRY(pc_service_start(&service, &loop, &plan, NULL, &last_error));
     const pc_otlp_state *receiver = find_receiver();
-    client = open_sender(pc_http_server_address(receiver->http), pc_grpc_server_address(receiver->grpc));
+    client = open_sender(pc_http_server_address(receiver->http.server), pc_grpc_server_address(receiver->grpc));
     return PC_OK;
 }
 

@@ -1,4 +1,4 @@
-/* receivers/otlp_json_file/glob.h: patterns for paths. They have `*`, `?` and `[...]` within a name, `**` for any
+/* base/glob.h: patterns for paths. They have `*`, `?` and `[...]` within a name, `**` for any
  * number of folders, `{a,b}`, and `\` to escape. Wildcards also match a leading dot. Threads: any; a walk blocks. */
 #pragma once
 

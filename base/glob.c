@@ -1,4 +1,4 @@
-#include "receivers/otlp_json_file/glob.h"
+#include "base/glob.h"
 
 #include <dirent.h>
 #include <errno.h>
