@@ -110,7 +110,7 @@ void pc_stream_skip(pc_stream *stream, size_t bytes) {
 }
 
 static pc_compression compression_of(pc_str head) {
-    if (pc_str_starts_with(head, PC_STR("\x1f\x8b"))) return PC_GZIP;
+    if (pc_str_starts_with(head, PC_STR(PC_GZIP_MAGIC))) return PC_GZIP;
     bool is_skippable_frame = pc_str_starts_with(head, PC_STR("\x50\x2a\x4d\x18")); /* as pzstd begins */
     return is_skippable_frame || pc_str_starts_with(head, PC_STR(PC_ZSTD_MAGIC)) ? PC_ZSTD : PC_UNCOMPRESSED;
 }

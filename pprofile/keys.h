@@ -3,6 +3,7 @@
 
 /* On a resource. */
 #define PC_KEY_SERVICE_NAME "service.name"
+#define PC_KEY_SERVICE_INSTANCE "service.instance.id"
 #define PC_KEY_EXECUTABLE_NAME "process.executable.name"
 
 /* On a scope. */
@@ -11,6 +12,7 @@
 
 /* On a profile. */
 #define PC_KEY_TEMPORALITY "profcol.aggregation_temporality"
+#define PC_KEY_PROFILE_NAME "profcol.profile.name" /* `mutex` or `block` */
 #define PC_KEY_COMMENTS "pprof.profile.comment"
 #define PC_KEY_DROP_FRAMES "pprof.profile.drop_frames"
 #define PC_KEY_KEEP_FRAMES "pprof.profile.keep_frames"
@@ -24,6 +26,7 @@
 #define PC_KEY_THREAD_NAME "thread.name"
 #define PC_KEY_THREAD_ID "thread.id"
 #define PC_KEY_THREAD_STATE "thread.state"
+#define PC_KEY_SPAN_NAME "span_name"         /* as Pyroscope's SDKs label it */
 #define PC_KEY_CLASS "profcol.object.class"  /* of what was allocated or locked */
 #define PC_KEY_LOCK_KIND "profcol.lock.kind" /* `monitor`, `park` or `native` */
 

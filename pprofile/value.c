@@ -60,6 +60,15 @@ bool pc_str_move(pc_str *text, pc_arena *arena) {
     return copy != NULL;
 }
 
+bool pc_utf8_move(pc_str *text, pc_arena *arena) {
+    pc_buf valid = {0};
+    pc_buf_add_utf8(&valid, *text);
+    *text = pc_buf_str(&valid);
+    bool is_moved = !valid.failed && pc_str_move(text, arena);
+    pc_buf_free(&valid);
+    return is_moved;
+}
+
 bool pc_value_move(pc_value *value, pc_arena *arena) {
     if (has_items(value)) return pc_pairs_move(&value->items, arena);
     return !has_text(value) || pc_str_move(&value->text, arena);

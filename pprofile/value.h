@@ -59,6 +59,7 @@ pc_str pc_pairs_text(pc_pairs pairs, pc_str key);          /* "" unless its valu
 
 /* These move all that their argument borrows into `arena`. False when memory runs out. */
 bool pc_str_move(pc_str *text, pc_arena *arena);
+bool pc_utf8_move(pc_str *text, pc_arena *arena); /* with U+FFFD for each ill-formed sequence */
 bool pc_value_move(pc_value *value, pc_arena *arena);
 bool pc_pairs_move(pc_pairs *pairs, pc_arena *arena);
 

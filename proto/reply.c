@@ -166,7 +166,7 @@ void pc_refusal_encode_json(const pc_refusal *refusal, pc_buf *out) {
 static pc_buf transcode(const ProtobufCMessageDescriptor *type, pc_str text) {
     pc_buf bytes = {0};
     pc_error ignored;
-    if (pc_json_reply_to_protobuf(text, type, &bytes, &ignored) != PC_OK) pc_buf_free(&bytes);
+    if (pc_json_message_to_protobuf(text, type, &bytes, &ignored) != PC_OK) pc_buf_free(&bytes);
     return bytes;
 }
 

@@ -14,6 +14,7 @@ bool pc_resembles_collapsed(pc_str head);
 /* Gives a profile for each column, with no time, period or resource attributes. `*out` is left alone if the text has
  * no stacks. An error names its line. */
 pc_status pc_collapsed_decode(pc_str text, pc_batch **out, pc_error *err);
+pc_status pc_collapsed_decode_one_column(pc_str text, pc_batch **out, pc_error *err); /* of a text known to have one */
 
 /* The same as a pc_format's function. A file is one record, as its columns and decimals are those of all its lines. */
 pc_status pc_collapsed_read(pc_input *input, pc_record *out, pc_error *err);

@@ -161,7 +161,7 @@ static void add_profiles(reading *r) {
 }
 
 static pc_status decode(reading *r, pc_str text, pc_batch **out, pc_error *err) {
-    PC_TRY(pc_collapsed_count_columns(text, &r->column_count, err));
+    if (r->column_count == 0) PC_TRY(pc_collapsed_count_columns(text, &r->column_count, err));
     PC_TRY(visit_entries(r, text, note_decimals, err));
     PC_TRY(pc_builder_start(&r->builder, err));
     PC_TRY(visit_entries(r, text, add_entry, err));
@@ -170,8 +170,9 @@ static pc_status decode(reading *r, pc_str text, pc_batch **out, pc_error *err) 
     return pc_builder_finish(&r->builder, out, err);
 }
 
-pc_status pc_collapsed_decode(pc_str text, pc_batch **out, pc_error *err) {
-    reading r = {0};
+/* With 0 columns, the text has to show how many it has. */
+static pc_status decode_columns(pc_str text, unsigned column_count, pc_batch **out, pc_error *err) {
+    reading r = {.column_count = column_count};
     pc_status status = decode(&r, text, out, err);
     for (unsigned i = 0; i < PC_MOST_COLUMNS; i++) PC_TABLE_RELEASE(&r.columns[i].samples);
     pc_builder_free(&r.builder);
@@ -179,6 +180,14 @@ pc_status pc_collapsed_decode(pc_str text, pc_batch **out, pc_error *err) {
     PC_TABLE_RELEASE(&r.stack);
     pc_buf_free(&r.repaired);
     return status;
+}
+
+pc_status pc_collapsed_decode(pc_str text, pc_batch **out, pc_error *err) {
+    return decode_columns(text, 0, out, err);
+}
+
+pc_status pc_collapsed_decode_one_column(pc_str text, pc_batch **out, pc_error *err) {
+    return decode_columns(text, 1, out, err);
 }
 
 pc_status pc_collapsed_read(pc_input *input, pc_record *out, pc_error *err) {

@@ -31,7 +31,7 @@ static pc_status keep_live_objects(pc_jfr_reader *reader, pc_jfr_chunk *chunk, c
         pc_builder_free(&reader->live_objects);
         PC_TRY(pc_builder_start(&reader->live_objects, err));
     }
-    return pc_jfr_add_snapshot(&reader->live_objects, chunk, reader->snapshot, err);
+    return pc_jfr_add_snapshot(&reader->live_objects, chunk, &reader->contexts, reader->snapshot, err);
 }
 
 /* Events of equal stack and attributes become one sample. */
@@ -41,7 +41,7 @@ static pc_status read_chunk(pc_jfr_reader *reader, pc_jfr_chunk *chunk, pc_build
     PC_TRY(pc_jfr_run_advance(run, chunk, err));
     PC_TRY(keep_live_objects(reader, chunk, run, err));
     PC_TRY(pc_builder_start(builder, err));
-    PC_TRY(pc_jfr_add_activity(builder, chunk, run, err));
+    PC_TRY(pc_jfr_add_activity(builder, chunk, &reader->contexts, run, err));
     PC_TRY(pc_batch_compact(builder->batch, out, err));
     reader->position += chunk->header.size;
     reader->chunk_count++;
@@ -66,6 +66,7 @@ pc_status pc_jfr_reader_finish(pc_jfr_reader *reader, pc_batch **out, pc_error *
 }
 
 void pc_jfr_reader_free(pc_jfr_reader *reader) {
+    pc_jfr_contexts_free(&reader->contexts);
     pc_jfr_run_free(&reader->jdk);
     pc_jfr_run_free(&reader->async_profiler);
     pc_builder_free(&reader->live_objects);

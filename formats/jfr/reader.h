@@ -12,6 +12,8 @@
 #include "formats/jfr/samples.h"
 
 typedef struct {
+    pc_jfr_contexts contexts; /* may be read before the first chunk */
+
     uint64_t position, chunk_count; /* of what has been read, all of it whole */
     bool ends_in_growing_chunk;
     pc_jfr_run jdk, async_profiler; /* their chunks can take turns in a file */

@@ -11,10 +11,12 @@ typedef struct {
 
 typedef struct {
     pc_jfr_chunk *chunk;
+    pc_jfr_contexts *contexts;
     const pc_jfr_run *run;           /* for activity */
     const pc_jfr_snapshot *snapshot; /* or else this */
     pc_jfr_resolver resolver;
     pc_jfr_series_set series;
+    pc_indices attributes; /* of the event at hand */
 } sampler;
 
 static bool has_own_samples(const pc_jfr_chunk *chunk) {
@@ -88,21 +90,42 @@ static pc_jfr_value class_in(pc_jfr_chunk *chunk, const pc_jfr_object *event) {
     return old_object.as[PC_JFR_TYPE];
 }
 
+/* For the fields that only Pyroscope's build of async-profiler has. */
+static uint64_t number_in(sampler *s, const pc_jfr_object *event, pc_jfr_role role) {
+    return event->as[role].field ? (uint64_t)pc_jfr_integer(s->chunk, event->as[role]) : 0;
+}
+
 static pc_span attributes_of(sampler *s, const pc_jfr_object *event, bool has_state, pc_str lock_kind) {
     pc_jfr_resolver *r = &s->resolver;
     uint32_t lock = pc_jfr_text_attribute(r, PC_KEY_LOCK_KIND, lock_kind);
     pc_jfr_thread thread = pc_jfr_resolve_thread(r, event->as[PC_JFR_THREAD]);
     uint32_t state = has_state ? pc_jfr_resolve_state(r, event->as[PC_JFR_STATE]) : 0;
     uint32_t class = pc_jfr_resolve_class(r, class_in(s->chunk, event));
-    uint32_t all[] = {thread.name, thread.id, state, class, lock}, count = 0;
-    for (size_t i = 0; i < PC_COUNT(all); i++)
-        if (all[i]) all[count++] = all[i];
-    return pc_intern_attribute_set(r->builder, (pc_index_list){all, count});
+    uint32_t own[] = {thread.name, thread.id, state, class, lock};
+    s->attributes.count = 0;
+    for (size_t i = 0; i < PC_COUNT(own); i++)
+        if (own[i]) pc_builder_check(r->builder, PC_TABLE_PUSH(&s->attributes, own[i]));
+    uint64_t context = number_in(s, event, PC_JFR_CONTEXT_ID), span_name = number_in(s, event, PC_JFR_SPAN_NAME);
+    if (context || span_name) pc_jfr_add_context(s->contexts, context, span_name, r->builder, &s->attributes);
+    return pc_intern_attribute_set(r->builder, PC_ALL_ROWS(pc_index_list, s->attributes));
+}
+
+/* An id is the number that its hex digits spell. */
+static uint32_t link_of(sampler *s, const pc_jfr_object *event) {
+    uint64_t span_id = htobe64(number_in(s, event, PC_JFR_SPAN_ID));
+    uint64_t trace_id[] = {htobe64(number_in(s, event, PC_JFR_TRACE_ID_HIGH)),
+                           htobe64(number_in(s, event, PC_JFR_TRACE_ID_LOW))};
+    if (!span_id && !trace_id[0] && !trace_id[1]) return 0;
+    pc_link link;
+    memcpy(link.trace_id, trace_id, sizeof link.trace_id);
+    memcpy(link.span_id, &span_id, sizeof link.span_id);
+    return pc_intern_link(s->resolver.builder, link);
 }
 
 static pc_sample sample_of(sampler *s, const pc_jfr_object *event, int64_t value, pc_span attributes) {
     pc_builder *builder = s->resolver.builder;
     pc_sample sample = {.stack = pc_jfr_resolve_stack(&s->resolver, event->as[PC_JFR_STACK]), .attributes = attributes};
+    sample.link = link_of(s, event);
     sample.values = pc_builder_add_value(builder, value);
     uint64_t time_ns = s->snapshot ? 0 : pc_jfr_time_ns(s->chunk, event->as[PC_JFR_START_TIME]);
     if (time_ns) {
@@ -150,20 +173,24 @@ static pc_status add_profiles(sampler *s, pc_builder *builder, pc_error *err) {
     }
     pc_jfr_series_finish(&s->series);
     pc_jfr_resolver_free(&s->resolver);
+    PC_TABLE_RELEASE(&s->attributes);
     PC_TRY(pc_builder_status(builder, err));
+    PC_TRY(pc_jfr_contexts_status(s->contexts, err));
     return pc_jfr_chunk_status(s->chunk, err);
 }
 
-pc_status pc_jfr_add_activity(pc_builder *builder, pc_jfr_chunk *chunk, const pc_jfr_run *run, pc_error *err) {
+pc_status pc_jfr_add_activity(pc_builder *builder, pc_jfr_chunk *chunk, pc_jfr_contexts *contexts,
+                              const pc_jfr_run *run, pc_error *err) {
     pc_jfr_series_set series = {.trigger_name = pc_buf_str(&run->trigger_name),
                                 .time_ns = chunk->header.start_ns,
                                 .duration_ns = chunk->header.duration_ns};
-    return add_profiles(&(sampler){.chunk = chunk, .run = run, .series = series}, builder, err);
+    return add_profiles(&(sampler){.chunk = chunk, .contexts = contexts, .run = run, .series = series}, builder, err);
 }
 
-pc_status pc_jfr_add_snapshot(pc_builder *builder, pc_jfr_chunk *chunk, pc_jfr_snapshot snapshot, pc_error *err) {
-    return add_profiles(&(sampler){.chunk = chunk, .snapshot = &snapshot, .series.time_ns = snapshot.time_ns}, builder,
-                        err);
+pc_status pc_jfr_add_snapshot(pc_builder *builder, pc_jfr_chunk *chunk, pc_jfr_contexts *contexts,
+                              pc_jfr_snapshot snapshot, pc_error *err) {
+    sampler s = {.chunk = chunk, .contexts = contexts, .snapshot = &snapshot, .series.time_ns = snapshot.time_ns};
+    return add_profiles(&s, builder, err);
 }
 
 bool pc_jfr_find_snapshot(pc_jfr_chunk *chunk, pc_jfr_snapshot *out) {

@@ -37,6 +37,11 @@ static const char *const role_names[PC_JFR_ROLE_COUNT][5] = {
     [PC_JFR_PERIOD_UNIT] = {"periodUnit"},
     [PC_JFR_RECORDING] = {"recording"},
     [PC_JFR_IS_DEFAULT] = {"isDefault"},
+    [PC_JFR_CONTEXT_ID] = {"contextId"},
+    [PC_JFR_SPAN_ID] = {"spanId"},
+    [PC_JFR_SPAN_NAME] = {"spanName"},
+    [PC_JFR_TRACE_ID_HIGH] = {"traceIdHi"},
+    [PC_JFR_TRACE_ID_LOW] = {"traceIdLo"},
 };
 
 static const struct {

@@ -39,6 +39,11 @@ typedef enum {
     PC_JFR_PERIOD_UNIT,
     PC_JFR_RECORDING,
     PC_JFR_IS_DEFAULT,
+    PC_JFR_CONTEXT_ID,
+    PC_JFR_SPAN_ID,
+    PC_JFR_SPAN_NAME,
+    PC_JFR_TRACE_ID_HIGH,
+    PC_JFR_TRACE_ID_LOW,
     PC_JFR_ROLE_COUNT
 } pc_jfr_role;
 

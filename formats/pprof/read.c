@@ -199,7 +199,7 @@ static pc_status decode_plain(pc_blob *plain, pc_batch **out, pc_error *err) {
 }
 
 pc_status pc_pprof_decode(pc_blob *bytes, size_t max_bytes, pc_batch **out, pc_error *err) {
-    if (!pc_str_starts_with(bytes->bytes, PC_STR("\x1f\x8b"))) return decode_plain(pc_blob_retain(bytes), out, err);
+    if (!pc_str_starts_with(bytes->bytes, PC_STR(PC_GZIP_MAGIC))) return decode_plain(pc_blob_retain(bytes), out, err);
     pc_buf plain = {0};
     pc_status status = pc_decompress(PC_GZIP, bytes->bytes, max_bytes, &plain, NULL, err);
     if (status == PC_OK) status = decode_plain(pc_blob_take(&plain), out, err);

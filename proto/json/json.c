@@ -54,7 +54,7 @@ pc_status pc_json_to_protobuf(pc_str text, pc_revision revision, uint32_t max_de
     return status;
 }
 
-pc_status pc_json_reply_to_protobuf(pc_str text, const ProtobufCMessageDescriptor *type, pc_buf *out, pc_error *err) {
+pc_status pc_json_message_to_protobuf(pc_str text, const ProtobufCMessageDescriptor *type, pc_buf *out, pc_error *err) {
     pc_json_document document = {text, LEVELS_ABOVE_VALUES};
     return pc_json_read(&document, pc_json_message_of(type), PC_JSON_REFUSE_FOREIGN_DATA, out, &(pc_findings){0}, err);
 }

@@ -21,9 +21,9 @@ pc_status pc_json_to_protobuf(pc_str text, pc_revision revision, uint32_t max_de
 /* `message` is our own encoder's output. One line, no line end. */
 pc_status pc_json_from_protobuf(pc_str message, pc_revision revision, pc_buf *out, pc_error *err);
 
-/* For replies: `type` is the descriptor of ExportResponse or Status. */
-pc_status pc_json_reply_to_protobuf(pc_str text, const struct ProtobufCMessageDescriptor *type, pc_buf *out,
-                                    pc_error *err);
+/* For messages that have no revisions: `type` is the descriptor of a reply, or of Pyroscope's PushRequest. */
+pc_status pc_json_message_to_protobuf(pc_str text, const struct ProtobufCMessageDescriptor *type, pc_buf *out,
+                                      pc_error *err);
 
 /* How many objects and lists may be open at once in a request whose values nest `max_depth` deep. */
 size_t pc_json_levels_for(uint32_t max_depth);

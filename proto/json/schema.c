@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "proto/fields.h"
+#include "proto/pyroscope.pb-c.h"
 #include "proto/replies.pb-c.h"
 
 static pc_json_message messages[96];
@@ -14,7 +15,7 @@ static pc_json_form form_of_bytes(const char *name) {
     if (strcmp(name, "profile_id") == 0) return PC_JSON_AS_HEX_OR_BASE64;
     if (strcmp(name, "trace_id") == 0 || strcmp(name, "span_id") == 0) return PC_JSON_AS_HEX;
     if (strcmp(name, "original_payload") == 0 || strcmp(name, "bytes_value") == 0) return PC_JSON_AS_BASE64;
-    return PC_JSON_AS_TEXT;
+    return strcmp(name, "raw_profile") == 0 ? PC_JSON_AS_BASE64 : PC_JSON_AS_TEXT;
 }
 
 static pc_json_form form_of(const ProtobufCFieldDescriptor *field) {
@@ -127,6 +128,7 @@ static void add_all_messages(void) {
     add_message(&pb__metrics_response__descriptor);
     add_message(&pb__logs_response__descriptor);
     add_message(&pb__status__descriptor);
+    add_message(&pb__pyroscope__push_request__descriptor);
 }
 
 const pc_json_message *pc_json_message_of(const ProtobufCMessageDescriptor *descriptor) {

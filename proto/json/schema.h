@@ -46,7 +46,7 @@ struct pc_json_message {
     unsigned revisions;                 /* a bit for each that has this form */
 };
 
-/* Of a revision's request, or of a reply. */
+/* Of a revision's request, of a reply, or of a PushRequest. */
 const pc_json_message *pc_json_message_of(const ProtobufCMessageDescriptor *descriptor);
 
 /* Sets both names and the key. `snake_name` is borrowed. */
