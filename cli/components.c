@@ -8,6 +8,8 @@
     X(pc_nop_receiver)                                                                                                 \
     X(pc_otlp_receiver)                                                                                                \
     X(pc_otlp_json_file_receiver)                                                                                      \
+    X(pc_pprof_receiver)                                                                                               \
+    X(pc_pyroscope_receiver)                                                                                           \
     X(pc_attributes_processor)                                                                                         \
     X(pc_batch_processor)                                                                                              \
     X(pc_filter_processor)                                                                                             \

@@ -13,6 +13,7 @@ import otlp
 from backends import GrpcBackend, HttpBackend, NameServer, Tap
 from cable import Cable
 from daemon import BINARY, METRICS_ON_A_FREE_PORT, READY, RECEIVER, Daemon
+from go_service import GoService
 from reloading import Reloadable
 
 
@@ -23,6 +24,7 @@ def backends():
 
         def start(transport, **options):
             kinds = {"grpc": GrpcBackend, "http": HttpBackend, "tap": Tap, "cable": Cable, "dns": NameServer}
+            kinds["go"] = GoService
             backend = kinds[transport](**options)
             started.callback(backend.close)
             return backend

@@ -124,45 +124,61 @@ class Backend:
         return self.accepted[count - 1].body
 
 
+class HttpHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    @property
+    def lower_headers(self):
+        return {name.lower(): value for name, value in self.headers.items()}
+
+    def send_answer(self, answer, content_type=CONTENT_TYPE):
+        self.send_response(answer.status)
+        usual = {"Content-Type": content_type, "Content-Length": str(len(answer.body))}
+        for name, value in (usual | dict(answer.headers)).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(answer.body)
+
+    def log_message(self, *_):
+        pass
+
+
+class HttpServer(ThreadingHTTPServer):
+    """Serves on loopback from the moment that it is made."""
+
+    request_queue_size = 128
+
+    def __init__(self, handler, port=0, tls_context=None):
+        super().__init__(("127.0.0.1", port), handler)
+        if tls_context:
+            self.socket = tls_context.wrap_socket(self.socket, server_side=True)
+        self.url = f"http{'s' if tls_context else ''}://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def handle_error(self, *details):
+        if not isinstance(sys.exception(), OSError):  # profcol hangs up on purpose in several tests
+            super().handle_error(*details)
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
 class HttpBackend(Backend):
     def __init__(self, port=0, tls_context=None):
         super().__init__(200)
         backend = self
 
-        class Handler(BaseHTTPRequestHandler):
-            protocol_version = "HTTP/1.1"
-            disable_nagle_algorithm = True
-
+        class Handler(HttpHandler):
             def do_POST(self):
-                sent = self.rfile.read(int(self.headers["Content-Length"]))
-                headers = {name.lower(): value for name, value in self.headers.items()}
+                sent, headers = self.rfile.read(int(self.headers["Content-Length"])), self.lower_headers
                 body = DECOMPRESS[headers.get("content-encoding", "")](sent)
-                answer = backend._take(Request(body, headers, self.path, sent, self.client_address))
-                self.send_response(answer.status)
-                usual = {"Content-Type": CONTENT_TYPE, "Content-Length": str(len(answer.body))}
-                for name, value in (usual | dict(answer.headers)).items():
-                    self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(answer.body)
+                self.send_answer(backend._take(Request(body, headers, self.path, sent, self.client_address)))
 
-            def log_message(self, *_):
-                pass
-
-        class Server(ThreadingHTTPServer):
-            request_queue_size = 128
-
-            def handle_error(self, *details):
-                if not isinstance(sys.exception(), OSError):  # profcol hangs up on purpose in several tests
-                    super().handle_error(*details)
-
-        self._server = Server(("127.0.0.1", port), Handler)
-        self.tls_context = tls_context
-        if tls_context:
-            self._server.socket = tls_context.wrap_socket(self._server.socket, server_side=True)
-        self.port = self._server.server_port
-        self.url = f"http{'s' if tls_context else ''}://127.0.0.1:{self.port}"
+        self._server = HttpServer(Handler, port, tls_context)
+        self.tls_context, self.port, self.url = tls_context, self._server.server_port, self._server.url
         self.exporter, self.settings = "otlp_http", {"endpoint": self.url}
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def busy(self, seconds=None):
         return Answer(503) if seconds is None else Answer(429, headers=(("Retry-After", str(seconds)),))
@@ -172,8 +188,7 @@ class HttpBackend(Backend):
 
     def close(self):
         self.gate.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
 
 class GrpcBackend(Backend):

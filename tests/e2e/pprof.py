@@ -213,6 +213,12 @@ def meaning(content):
     return file._replace(rows=sums, main=file.main and (file.main.file, file.main.attributes.get(BUILD_ID)))
 
 
+def totals(content):
+    """The sum of each column that has samples, as otlp.totals gives it."""
+    file = read(content if content.startswith(b"\x1f\x8b") else gzip.compress(content))
+    return {name: sum(row.values[i] for row in file.rows) for i, name in enumerate(file.types) if file.rows}
+
+
 def convert(content, to="pprof", *flags):
     return succeed("convert", "-", "-o", "-", "--to", to, *flags, stdin=content)
 

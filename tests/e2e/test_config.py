@@ -349,7 +349,7 @@ def test_version_help_and_components():
     assert "print-config" in run("--help").stdout
     listed = yaml.safe_load(run("components").stdout)
     assert {role: [each["name"] for each in listed[role]] for role in ("receivers", "processors", "exporters")} == {
-        "receivers": ["nop", "otlp", "otlp_json_file"],
+        "receivers": ["nop", "otlp", "otlp_json_file", "pprof", "pyroscope"],
         "processors": [
             "attributes",
             "batch",

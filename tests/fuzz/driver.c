@@ -29,6 +29,8 @@ static const fuzz_target targets[] = {
     {"pprof", .parse = parse_pprof, .check = check_format, .is_protobuf = true},
     {"jfr", .parse = parse_jfr, .check = check_format},
     {"collapsed", .parse = parse_collapsed, .check = check_format},
+    {"ingest", .parse = parse_ingest},
+    {"push", .parse = parse_push, .is_protobuf = true},
     {"config", .prepare = prepare_config, .parse = parse_config, .check = check_config},
     {"ottl", .prepare = prepare_ottl, .parse = parse_ottl},
     {"peers", .parse = parse_peer, .check = check_peer, .is_protobuf = true},

@@ -3,6 +3,7 @@
 Where a target has modes, a seed's last byte chooses one, as the target's C file says.
 """
 
+import base64
 import gzip
 import hashlib
 import json
@@ -18,6 +19,8 @@ import config_cases
 import jfr
 import otlp
 import ottl_table
+import pprof
+import sdk_requests as sdk
 import signals
 from backends import COMPRESS
 from otlp import DATA, ROOT
@@ -108,6 +111,37 @@ def collapsed_texts():
     return [*starts, *odd, converted([TOUR], "collapsed")]
 
 
+SPAN_LABELS = {"span_id": "ab" * 8, "trace_id": "cd" * 16}, {"profile_id": "ef" * 8, "route": "/"}
+WITH_SPANS = pprof.build(pprof.File([pprof.Row("main;work", (7,), labels) for labels in SPAN_LABELS], time_nanos=0))
+
+
+def ingestions():
+    name = "name=shop.cpu{a=b,__session_id__=7,__delta__=false,otel.scope.name=sdk}&from=1700000000&until=1700000010000"
+    chunk = jfr.Chunk(async_profiler=True, types=sdk.JFR_TYPES)
+    chunk.add("ExecutionSample", contextId=1, spanId=2, spanName=3, traceIdLo=4).add("JavaMonitorEnter", contextId=2)
+    labels = sdk.jfr_labels(
+        {1: {1: 2, 4: 2}, 2: {5: 6}}, dict(enumerate(b"a b c a profile_id 00000000000000ab".split(), 1))
+    )
+    config = json.dumps({"delay": {"display-name": "mutex_duration", "cumulative": True}}).encode()
+    for query, content_type, body in [
+        (name, sdk.FORM_TYPE, sdk.form(profile=WITH_SPANS, sample_type_config=config)),
+        (f"{name}&format=jfr", sdk.FORM_TYPE, sdk.form(labels=labels, jfr=bytes(chunk))),
+        ("name=a", f'multipart/form-data; boundary="{sdk.BOUNDARY}"', sdk.form(jfr=gzip.compress(2 * bytes(chunk)))),
+        ("name=a{service_name=b}&format=pprof", "", gzip.compress(WITH_SPANS)),
+        (f"{name}&sampleRate=50", "text/plain", b"main;work 7\nmain 1.5\n"),
+        ("name=a&format=lines&units=bytes&aggregationType=average", "", b"main;work\nmain"),
+    ]:
+        yield f"{query}\n{content_type}\n".encode() + body
+
+
+def pushes():
+    labels = {"service_name": "shop", "__name__": "mutex", "__delta__": "false", "otel.scope.version": "1"}
+    yield sdk.push_request((labels, WITH_SPANS))
+    yield sdk.push_request((labels, gzip.compress(WITH_SPANS), pprof.build(pprof.EVERY_FIELD)), ({}, WITH_SPANS))
+    sample = {"rawProfile": base64.b64encode(WITH_SPANS).decode(), "ID": "7"}
+    yield json.dumps({"series": [{"labels": [{"name": "a", "value": "b"}], "samples": [sample]}]}).encode()
+
+
 def configs():
     alone = [case for case in ottl_table.CASES if case.kind in ("filter", "transform")]
     texts = [case.config for case in config_cases.CASES] + [ottl_table.config_for([case]) for case in alone]
@@ -195,6 +229,8 @@ def main():
     write_seeds("pprof", pprof_files())
     write_seeds("jfr", jfr_files())
     write_seeds("collapsed", collapsed_texts())
+    write_seeds("ingest", ingestions())
+    write_seeds("push", pushes())
     write_seeds("config", configs())
     write_seeds("ottl", ottl_programs())
     write_seeds("peers", peer_messages())

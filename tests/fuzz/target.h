@@ -32,6 +32,7 @@ typedef pc_status fuzz_parse_fn(const fuzz_target *target, pc_str input, fuzz_re
 typedef void fuzz_check_fn(const fuzz_target *target, pc_str input, const fuzz_result *result);
 
 fuzz_parse_fn parse_otlp, parse_pprof, parse_jfr, parse_collapsed, parse_config, parse_ottl, parse_peer, parse_framing;
+fuzz_parse_fn parse_ingest, parse_push;
 fuzz_check_fn check_otlp, check_format, check_config, check_peer, check_framing;
 void prepare_config(void);
 void prepare_ottl(void);
