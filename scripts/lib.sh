@@ -51,6 +51,8 @@ build_sanitized() {
 
 collector_module=tests/interop/otelcol
 comparison_module=bench/compare
+# shellcheck disable=SC2034 # for scripts/interop and scripts/lint
+go_service_module=tests/interop/go_service
 
 # Stops unless Go is new enough for the real Collector. Debian 12's own is not, so this cannot install it.
 require_go() {
