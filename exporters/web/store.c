@@ -47,7 +47,7 @@ pc_status pc_web_store_open(pc_web_store *store, uv_loop_t *loop, uint64_t reten
                             .expiry = pc_timer_create(loop, expire, store),
                             .retention_ms = retention_ms,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .first_number = pc_unix_time_ns() / 1000};
+                            .first_number = pc_unix_now_ns() / 1000};
     return store->expiry ? PC_OK : pc_fail_nomem(err);
 }
 
