@@ -5,40 +5,25 @@ descriptors end flat.
 """
 
 import gzip
-import http.client
 import json
-import os
-import re
-import subprocess
 import sys
 import tempfile
 import threading
 import time
-import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import contextmanager
 
 import grpc
 
+from rig import PATIENCE_SECONDS, Daemon, Footprint, http_backend, running, send_by_http, send_each, wait_until
 from soak_requests import SUMS_EACH, Sums, request, sums
 
 ROUNDS, WARM_UP_ROUNDS = 10, 2
 SENDERS, REQUESTS_PER_CONNECTION = 8, 50
-PATIENCE_SECONDS = 60
 REST_SECONDS = 5  # two reviews of the heap
 METHOD = "/opentelemetry.proto.collector.profiles.v1development.ProfilesService/Export"
 NO_PROXY = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
-
-
-class Footprint(NamedTuple):
-    resident_mb: float
-    counted_mb: float
-    descriptors: int
 
 
 # Over 80,000 requests, a leak of the smallest block for each comes to 2.5 MB, and one for each connection to 1,600.
@@ -54,21 +39,6 @@ class Sink:
         with self._lock:
             self.sums = self.sums.plus(found)
         return b""
-
-
-@contextmanager
-def http_backend(sink: Sink) -> Iterator[int]:
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_POST(self) -> None:
-            sink.take(gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server.server_port
-        server.shutdown()
 
 
 @contextmanager
@@ -122,47 +92,6 @@ def config(http_port: int, grpc_port: int, folder: str) -> dict[str, object]:
     }
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            sys.exit(f"timed out waiting for {what}")
-        time.sleep(0.05)
-
-
-class Daemon:
-    def __init__(self, pid: int, log: Path) -> None:
-        wait_until(lambda: "Everything is ready" in log.read_text(), "the daemon to start")
-        self._proc = Path(f"/proc/{pid}")
-        self.addresses = dict(re.findall(r"(gRPC|HTTP|metrics) (?:on |at http://)([\d.:]+)", log.read_text()))
-
-    def metric(self, name: str, label: str = "") -> float:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://{self.addresses['metrics']}/metrics") as page:
-            series = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", page.read().decode(), re.MULTILINE)
-        return sum(float(value) for labels, value in series if label in labels)
-
-    def footprint(self) -> Footprint:
-        resident_pages = int((self._proc / "statm").read_text().split()[1])
-        descriptors = len(os.listdir(self._proc / "fd"))
-        counted_bytes = self.metric("profcol_memory_used_bytes")
-        return Footprint(resident_pages * os.sysconf("SC_PAGE_SIZE") / 1e6, counted_bytes / 1e6, descriptors)
-
-
-def send_by_http(address: str, tenant: str, serials: range) -> None:
-    headers = {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip", "X-Tenant": tenant}
-    with closing(http.client.HTTPConnection(address, timeout=PATIENCE_SECONDS)) as connection:
-
-        def is_taken(body: bytes) -> bool:
-            connection.request("POST", "/v1development/profiles", body, headers)
-            response = connection.getresponse()
-            if response.read() and response.status != 503:
-                sys.exit(f"a request got {response.status}")
-            return response.status == 200
-
-        send_each(is_taken, (gzip.compress(request(serial), 1) for serial in serials))
-
-
 def send_by_grpc(address: str, tenant: str, serials: range) -> None:
     with grpc.insecure_channel(address, NO_PROXY) as channel:
 
@@ -178,18 +107,16 @@ def send_by_grpc(address: str, tenant: str, serials: range) -> None:
         send_each(is_taken, map(request, serials))
 
 
-def send_each(is_taken: Callable[[bytes], bool], bodies: Iterator[bytes]) -> None:
-    for body in bodies:
-        wait_until(partial(is_taken, body), "a request to be taken")
-
-
 def send_round(daemon: Daemon, serials: range) -> None:
     """Each connection is a new tenant, and the transports take turns."""
 
     def send(number: int) -> None:
         own = serials[number * REQUESTS_PER_CONNECTION :][:REQUESTS_PER_CONNECTION]
-        transport, send_by = ("gRPC", send_by_grpc) if number % 2 else ("HTTP", send_by_http)
-        send_by(daemon.addresses[transport], f"tenant-{own.start}", own)
+        tenant = f"tenant-{own.start}"
+        if number % 2:
+            send_by_grpc(daemon.addresses["gRPC"], tenant, own)
+        else:
+            send_by_http(daemon.addresses["HTTP"], tenant, (gzip.compress(request(serial), 1) for serial in own))
 
     with ThreadPoolExecutor(SENDERS) as senders:
         list(senders.map(send, range(-(-len(serials) // REQUESTS_PER_CONNECTION))))
@@ -234,22 +161,12 @@ def soak(daemon: Daemon, sinks: dict[str, Sink], requests: int) -> Iterator[str]
 def main(binary: str, requests: str = "100000") -> int:
     sinks = {"otlp_http": Sink(), "otlp_grpc": Sink()}
     with (
-        http_backend(sinks["otlp_http"]) as http_port,
+        http_backend(sinks["otlp_http"].take) as http_port,
         grpc_backend(sinks["otlp_grpc"]) as grpc_port,
-        tempfile.NamedTemporaryFile() as log,
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(
-            [binary, f"--config=yaml:{json.dumps(config(http_port, grpc_port, folder))}"], stderr=log
-        ) as process,
+        running(binary, f"--config=yaml:{json.dumps(config(http_port, grpc_port, folder))}") as daemon,
     ):
-        try:
-            faults = list(soak(Daemon(process.pid, Path(log.name)), sinks, int(requests)))
-        except BaseException:
-            print(Path(log.name).read_text(), file=sys.stderr)
-            raise
-        finally:
-            process.terminate()
-    faults += [f"the daemon exited with {process.returncode}"] if process.returncode else []
+        faults = list(soak(daemon, sinks, int(requests)))
     for fault in faults:
         print(f"Missed: {fault}", file=sys.stderr)
     return bool(faults)

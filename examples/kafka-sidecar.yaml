@@ -1,0 +1,47 @@
+# Beside one service: takes what its SDK pushes, scrapes it if it is in Go, and writes a record to Kafka for each profile.
+receivers:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: localhost:${env:OTLP_GRPC_PORT:-4317}
+      http:
+        endpoint: localhost:${env:OTLP_HTTP_PORT:-4318}
+  pyroscope:
+    endpoint: localhost:${env:PYROSCOPE_PORT:-4040}
+  pprof:
+    targets:
+      - endpoint: ${env:PPROF_URL:-http://localhost:6060}
+        resource_attributes:
+          service.name: ${env:SERVICE_NAME:-my-service}
+          service.instance.id: ${env:INSTANCE_ID:-my-service-1} # every pod's localhost:6060 looks alike
+
+processors:
+  memory_limiter:
+    limit_mib: 128
+  cumulativetodelta: # first, while stacks and attributes are still whole
+  attributes:
+    actions:
+      - {action: delete, key: user_id}
+      - {action: delete, pattern: '^(thread|cpu)\.'}
+  fold:
+    granularity: function
+    timestamps: drop
+
+exporters:
+  kafka:
+    brokers: ${env:KAFKA_BROKERS:-kafka:9092}
+    producer:
+      compression: zstd
+    timeout: 2m # longer than a broker's restart, so that no record is written twice
+
+service:
+  workers: 1
+  pipelines:
+    profiles:
+      receivers: [otlp, pyroscope]
+      processors: [memory_limiter, attributes, fold]
+      exporters: [kafka]
+    profiles/scraped:
+      receivers: [pprof]
+      processors: [cumulativetodelta, attributes, fold]
+      exporters: [kafka]
