@@ -70,9 +70,9 @@ run_go() {
     CGO_ENABLED=0 go -C "$1" "$2" -buildvcs=false "${@:3}"
 }
 
-# The real Collector, as build/otelcol. The first build takes minutes.
+# build_collector NAME [GO FLAGS]: the real Collector, as build/NAME. The first build takes minutes.
 build_collector() {
-    run_go $collector_module build -ldflags="-s -w" -o "$PWD/build/otelcol" .
+    run_go $collector_module build -ldflags="-s -w" "${@:2}" -o "$PWD/build/$1" .
 }
 
 # The program that measures it beside profcol, as build/compare_bench.

@@ -21,6 +21,13 @@ const (
 	floor     program = "floor_bench" // profcol's transports alone
 )
 
+func (p program) path() string {
+	if p == collector {
+		return "build/otelcol-lean" // build/otelcol also has Kafka, whose libraries would add to its memory
+	}
+	return "build/" + string(p)
+}
+
 type daemon struct {
 	*exec.Cmd
 	address string
@@ -34,7 +41,7 @@ func freeAddress() string {
 }
 
 func (r run) command(address, sinkAddress string) *exec.Cmd {
-	command := exec.Command("build/"+string(r.program), "--config=yaml:"+r.config(address, sinkAddress),
+	command := exec.Command(r.program.path(), "--config=yaml:"+r.config(address, sinkAddress),
 		"--feature-gates=service.profilesSupport")
 	if r.program == floor {
 		command.Args = []string{command.Path, string(r.transport), address, sinkAddress}

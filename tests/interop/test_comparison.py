@@ -19,7 +19,7 @@ def compare(tmp_path):
     """Runs it on a few requests, with further flags for profcol."""
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     (tmp_path / "build").mkdir()
-    (tmp_path / "build/otelcol").symlink_to(OTELCOL)
+    (tmp_path / "build/otelcol-lean").symlink_to(OTELCOL)
 
     def run(only, flags=""):
         wrapper = tmp_path / "build/profcol"

@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.opentelemetry.io/collector/connector/forwardconnector"
+	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/debugexporter"
 	"go.opentelemetry.io/collector/exporter/nopexporter"
 	"go.opentelemetry.io/collector/exporter/otlpexporter"
@@ -26,15 +27,26 @@ import (
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/processor/batchprocessor"
 	"go.opentelemetry.io/collector/processor/memorylimiterprocessor"
+	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/nopreceiver"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
 )
 
+var receivers = []receiver.Factory{otlpreceiver.NewFactory(), nopreceiver.NewFactory()}
+
+var exporters = []exporter.Factory{
+	debugexporter.NewFactory(),
+	fileexporter.NewFactory(),
+	nopexporter.NewFactory(),
+	otlpexporter.NewFactory(),
+	otlphttpexporter.NewFactory(),
+}
+
 func factories() (otelcol.Factories, error) {
 	all := otelcol.Factories{Telemetry: otelconftelemetry.NewFactory()}
 	var errs [5]error
-	all.Receivers, errs[0] = otelcol.MakeFactoryMap(otlpreceiver.NewFactory(), nopreceiver.NewFactory())
+	all.Receivers, errs[0] = otelcol.MakeFactoryMap(receivers...)
 	all.Processors, errs[1] = otelcol.MakeFactoryMap(
 		batchprocessor.NewFactory(),
 		filterprocessor.NewFactory(),
@@ -42,13 +54,7 @@ func factories() (otelcol.Factories, error) {
 		resourceprocessor.NewFactory(),
 		transformprocessor.NewFactory(),
 	)
-	all.Exporters, errs[2] = otelcol.MakeFactoryMap(
-		debugexporter.NewFactory(),
-		fileexporter.NewFactory(),
-		nopexporter.NewFactory(),
-		otlpexporter.NewFactory(),
-		otlphttpexporter.NewFactory(),
-	)
+	all.Exporters, errs[2] = otelcol.MakeFactoryMap(exporters...)
 	all.Connectors, errs[3] = otelcol.MakeFactoryMap(forwardconnector.NewFactory())
 	all.Extensions, errs[4] = otelcol.MakeFactoryMap(
 		basicauthextension.NewFactory(),
