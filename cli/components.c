@@ -5,6 +5,7 @@
 #include "config/manual.h"
 
 #define EACH_COMPONENT(X)                                                                                              \
+    X(pc_kafka_receiver)                                                                                               \
     X(pc_nop_receiver)                                                                                                 \
     X(pc_otlp_receiver)                                                                                                \
     X(pc_otlp_json_file_receiver)                                                                                      \
@@ -19,6 +20,7 @@
     X(pc_transform_processor)                                                                                          \
     X(pc_debug_exporter)                                                                                               \
     X(pc_file_exporter)                                                                                                \
+    X(pc_kafka_exporter)                                                                                               \
     X(pc_nop_exporter)                                                                                                 \
     X(pc_otlp_grpc_exporter)                                                                                           \
     X(pc_otlp_http_exporter)                                                                                           \

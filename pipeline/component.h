@@ -1,7 +1,7 @@
 /* pipeline/component.h: what a receiver, processor or exporter is, and all that it may use.
  * A component fills in the functions that it needs, and leaves the others NULL:
  *
- *   a receiver                sends envelopes into its outlet;
+ *   a receiver                sends envelopes into its outlet, and may `apply` a change once they are decoded;
  *   a stateless processor     has `apply`;
  *   an exporter               has `consume`, and `form` if it sends OTLP or else `prepare`;
  *   a processor that holds    is like one, and sends into its outlet when it flushes;
@@ -66,7 +66,7 @@ struct pc_component {
     void (*ready)(pc_stage *stage);   /* every stage has started */
     void (*unready)(pc_stage *stage); /* they are about to stop */
     bool (*drain)(pc_stage *stage);   /* finish up, and say whether all is done; called after each turn of the loop */
-    void (*abort)(pc_stage *stage);   /* time is up: make every envelope in hand complete soon */
+    void (*abort)(pc_stage *stage);   /* time is up: make every envelope in hand complete soon, and wait for no peer */
     void (*stop)(pc_stage *stage);    /* free what `state` holds */
 
     /* At a reload, between `drain` and `stop`: what the stage with the same id is to go on with, or NULL. It must not

@@ -148,11 +148,11 @@ static pc_status check_retry(void *settings, const pc_check *check) {
     return pc_check_fail(check, "max_elapsed_time", "must not be less than initial_interval or max_interval");
 }
 
-static const pc_schema retry_schema = {retry_options, sizeof(pc_retry_config), check_retry, "retry_on_failure"};
+const pc_schema pc_retry_schema = {retry_options, sizeof(pc_retry_config), check_retry, "retry_on_failure"};
 
 static const pc_option delivery_options[] = {
     {PC_SECTION(pc_delivery_config, sending_queue, pc_queue_schema)},
-    {PC_SECTION(pc_delivery_config, retry_on_failure, retry_schema), .doc = "With exponential back-off."},
+    {PC_SECTION(pc_delivery_config, retry_on_failure, pc_retry_schema), .doc = "With exponential back-off."},
     {PC_FIELD(pc_delivery_config, max_request_bytes), .preset = "4194304",
      .doc = "Before compression. Larger profiles requests are [cut](delivery.md#batching); 0 is no limit."},
     {0},

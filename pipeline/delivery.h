@@ -41,9 +41,10 @@ typedef struct {
     pc_queue_config sending_queue;
     pc_retry_config retry_on_failure;
     uint64_t max_request_bytes;
+    pc_texts sorted_by; /* resource attributes: profiles that differ in one never share a piece */
 } pc_delivery_config;
 
-extern const pc_schema pc_queue_schema;
+extern const pc_schema pc_queue_schema, pc_retry_schema;
 extern const pc_schema pc_delivery_schema; /* both sections, on by default */
 
 /* No queue, and retries without end: for promised data at a stage that has no such settings. */

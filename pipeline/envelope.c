@@ -52,6 +52,7 @@ void pc_envelope_share(pc_envelope *to, const pc_envelope *from) {
 
 void pc_envelope_clear(pc_envelope *envelope) {
     pc_blob_release(&envelope->metadata);
+    pc_blob_release(&envelope->label);
     pc_blob_release(&envelope->payload.bytes);
     pc_batch_release(&envelope->batch);
     if (envelope->cargo) envelope->cargo->destroy(envelope->cargo);
@@ -60,6 +61,7 @@ void pc_envelope_clear(pc_envelope *envelope) {
 
 size_t pc_envelope_bytes(const pc_envelope *envelope) {
     return (envelope->metadata ? envelope->metadata->bytes.size : 0) +
+           (envelope->label ? envelope->label->bytes.size : 0) +
            (envelope->payload.bytes ? envelope->payload.bytes->bytes.size : 0) +
            (envelope->batch ? pc_batch_bytes(envelope->batch) : 0) + (envelope->cargo ? envelope->cargo->bytes : 0);
 }

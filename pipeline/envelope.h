@@ -77,6 +77,7 @@ typedef struct {
     pc_signal signal;
     pc_transport transport; /* that it came by */
     pc_blob *metadata;      /* of the request, or NULL; see pipeline/metadata.h */
+    pc_blob *label;         /* of a piece that was sorted for its stage, or NULL; see pipeline/sorting.h */
     pc_payload payload;     /* the data as bytes, */
     pc_batch *batch;        /* or decoded, perhaps beside checked bytes that say the same, */
     pc_cargo *cargo;        /* or in a form of its consumer's own, or none for one that only counts */
@@ -85,6 +86,10 @@ typedef struct {
     bool awaits_delivery; /* success is to mean exported or stored; otherwise it means taken by every queue */
     bool is_promised;     /* its sender was already told of success, so it may use the memory reserve */
     pc_completion completion;
+    /* If set, the outlet calls it once a worker is done with the data and the queues have been asked to take it. That
+     * may be long before the completion, or just after it. A source paces itself by this, and keeps its data in order.
+     */
+    pc_completion handover;
 } pc_envelope;
 
 /* An envelope about the same request, without data or a completion. */

@@ -83,14 +83,17 @@ static pc_status run_routes(journey *j, const pc_outlet *outlet, pc_parcel *parc
 }
 
 static pc_status open_and_run(journey *j, pc_error *err) {
-    pc_parcel received;
+    const pc_stage *owner = j->outlet->owner;
+    pc_parcel received, amended = {0}, *current = &received;
     pc_status status = pc_parcel_open(&received, &j->envelope, err);
     j->envelope.samples = received.envelope.samples;
     if (status == PC_OK) {
         j->findings = received.findings;
-        pc_books_note_departure(j->outlet->owner->books, &received);
-        status = run_routes(j, j->outlet, &received, err);
+        pc_books_note_departure(owner->books, &received);
+        if (owner->component->role == PC_RECEIVER) status = apply(owner, &current, &amended, err);
     }
+    if (status == PC_OK) status = run_routes(j, j->outlet, current, err);
+    pc_parcel_free(&amended);
     pc_parcel_free(&received);
     return status;
 }
@@ -219,10 +222,12 @@ static void hand_over(pc_job *job) {
     if (j->findings.revision && j->envelope.samples) pc_books_note_revision(j->outlet->owner->books, &j->findings);
     j->waiter = (pc_waiter){try_again, j->envelope.completion, .bytes = sizeof *j};
     EACH_DELIVERY (d, j) j->waiter.bytes += d->pieces.bytes;
+    pc_completion handover = j->envelope.handover;
     if (j->outcome.status == PC_OK)
         seek_room(j);
     else
         finish(j);
+    if (handover.call) pc_complete_ok(handover);
 }
 
 void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope) {
@@ -230,6 +235,7 @@ void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope) {
     if (!j) {
         pc_envelope_clear(&envelope);
         pc_complete_nomem(envelope.completion);
+        if (envelope.handover.call) pc_complete_nomem(envelope.handover);
         return;
     }
     *j = (journey){.job = {.work = work, .done = hand_over}, .outlet = outlet, .envelope = envelope};

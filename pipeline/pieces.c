@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "pipeline/sorting.h"
 #include "pprofile/split.h"
 
 /* Each piece repeats its resource and a part of the dictionary, which a sender could use to multiply our work. */
@@ -167,8 +168,39 @@ static pc_status add_cut(pc_pieces *out, pc_prepare_fn *make, const pc_stage *st
     return status;
 }
 
+/* Sorting, which comes before cutting. */
+
+typedef struct {
+    pc_pieces *out;
+    pc_prepare_fn *make;
+    const pc_stage *stage;
+} labelling;
+
+static bool is_sorted_for(const pc_stage *stage) {
+    return stage->signal == PC_PROFILES && pc_stage_delivery(stage)->sorted_by.count;
+}
+
+static pc_status add_labelled(void *context, pc_blob *label, pc_parcel *pile, pc_error *err) {
+    const labelling *l = context;
+    pc_pieces cut = {0};
+    pc_status status = add_cut(&cut, l->make, l->stage, pile, err);
+    for (pc_piece *piece = cut.first; piece; piece = piece->next) {
+        piece->envelope.label = pc_blob_retain(label);
+        piece->bytes += label->bytes.size;
+        append(l->out, piece);
+    }
+    return status;
+}
+
+static pc_status add_sorted(pc_pieces *out, pc_prepare_fn *make, const pc_stage *stage, pc_parcel *parcel,
+                            pc_error *err) {
+    if (!is_sorted_for(stage)) return add_cut(out, make, stage, parcel, err);
+    return pc_parcel_sort(parcel, pc_stage_delivery(stage)->sorted_by, add_labelled, &(labelling){out, make, stage},
+                          err);
+}
+
 pc_status pc_pieces_for_stage(const pc_stage *stage, pc_parcel *parcel, pc_pieces *out, pc_error *err) {
-    return add_cut(out, prepare, stage, parcel, err);
+    return add_sorted(out, prepare, stage, parcel, err);
 }
 
 static pc_status hold(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out, pc_error *err) {
@@ -187,13 +219,14 @@ static pc_status stow(const pc_stage *stage, pc_parcel *parcel, pc_envelope *out
 }
 
 pc_status pc_pieces_for_queue(const pc_stage *stage, pc_parcel *parcel, pc_pieces *out, pc_error *err) {
-    if (pc_stage_stores(stage)) return add_cut(out, stow, stage, parcel, err);
+    if (pc_stage_stores(stage)) return (pc_stage_gathers(stage) ? add_cut : add_sorted)(out, stow, stage, parcel, err);
     return pc_stage_gathers(stage) ? add_made(out, hold, stage, parcel, err)
                                    : pc_pieces_for_stage(stage, parcel, out, err);
 }
 
 bool pc_is_ready_for_stage(const pc_stage *stage, const pc_envelope *bytes) {
     if (!stage->component->form || pc_stage_gathers(stage)) return false;
+    if (is_sorted_for(stage) && !bytes->label) return false; /* stored or inherited, perhaps under other settings */
     pc_form form = stage->component->form(stage->config);
     const pc_payload *payload = &bytes->payload;
     if (payload->compression != form.compression) return false;

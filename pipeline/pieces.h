@@ -1,4 +1,4 @@
-/* pipeline/pieces.h: data as one stage is to get it: prepared, and cut into pieces if it is over the stage's limits.
+/* pipeline/pieces.h: data as one stage is to get it: prepared, sorted if it asks for that, and cut to its limits.
  * Ownership: a zeroed list is empty, and a list may be moved. Threads: one at a time; these take a worker's time. */
 #pragma once
 

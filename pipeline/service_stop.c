@@ -123,6 +123,14 @@ static bool has_all_stopped(pc_service *service) {
     return true;
 }
 
+static void abort_receivers(const pc_service *service) {
+    PC_EACH (station, service->graph.stations) {
+        pc_stage *stage = &(*station)->stage;
+        if ((*station)->is_running && stage->component->role == PC_RECEIVER && stage->component->abort)
+            stage->component->abort(stage);
+    }
+}
+
 static void drain(pc_service *service) {
     uint64_t deadline_ms = announce_end(service) + pc_duration_ms(service->plan->service.drain_timeout);
     for (pc_service *older = service->older; older; older = older->older) announce_end(older);
@@ -130,6 +138,7 @@ static void drain(pc_service *service) {
         uv_run(service->loop, UV_RUN_ONCE);
         if (!is_due(service, &deadline_ms)) continue;
         for (pc_service *each = service; each; each = each->older) tell_queues(each, pc_queue_abandon, NULL);
+        abort_receivers(service);
     }
 }
 

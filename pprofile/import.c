@@ -198,3 +198,19 @@ pc_samples pc_import_each_sample(pc_importer *importer, pc_samples originals) {
     samples.count = originals.count;
     return samples;
 }
+
+void pc_import_profiles(pc_importer *importer, pc_index_list profiles) {
+    const pc_batch *batch = importer->source;
+    const pc_scope *last = NULL;
+    PC_EACH (index, profiles) {
+        const pc_profile *profile = &batch->profiles.at[*index];
+        const pc_scope *scope = pc_profile_scope(batch, profile);
+        if (!last || scope->resource != last->resource)
+            pc_builder_add_resource(importer->builder, batch->resources.at[scope->resource]);
+        if (scope != last) pc_builder_add_scope(importer->builder, *scope);
+        last = scope;
+        pc_profile copy = pc_import_profile_head(importer, profile);
+        copy.samples = pc_import_each_sample(importer, profile->samples);
+        pc_builder_add_profile(importer->builder, copy);
+    }
+}

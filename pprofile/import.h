@@ -93,3 +93,6 @@ pc_profile pc_import_profile_head(pc_importer *importer, const pc_profile *profi
 
 /* One for one and in order, where pprofile/compact.h would merge them. */
 pc_samples pc_import_each_sample(pc_importer *importer, pc_samples originals);
+
+/* Adds those profiles whole, each under its scope and resource. The list is in ascending order. */
+void pc_import_profiles(pc_importer *importer, pc_index_list profiles);

@@ -7,6 +7,7 @@ build_packages=(
     build-essential cmake ninja-build pkgconf ca-certificates protobuf-c-compiler
     libuv1-dev libgrpc-dev libprotobuf-c-dev libyaml-dev libmicrohttpd-dev libgnutls28-dev libcurl4-openssl-dev libssl-dev
     libisal-dev zlib1g-dev libzstd-dev libsnappy-dev liblz4-dev libpcre2-dev libxxhash-dev libcrypt-dev libsqlite3-dev
+    librdkafka-dev
 )
 # shellcheck disable=SC2034 # for the scripts that test
 test_packages=(

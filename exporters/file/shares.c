@@ -81,29 +81,13 @@ static pc_status assign_profiles(splitting *s, pc_error *err) {
     return PC_OK;
 }
 
-static void copy_profiles(pc_importer *importer, pc_indices profiles) {
-    const pc_batch *batch = importer->source;
-    const pc_scope *last = NULL;
-    PC_EACH (index, profiles) {
-        const pc_profile *profile = &batch->profiles.at[*index];
-        const pc_scope *scope = pc_profile_scope(batch, profile);
-        if (!last || scope->resource != last->resource)
-            pc_builder_add_resource(importer->builder, batch->resources.at[scope->resource]);
-        if (scope != last) pc_builder_add_scope(importer->builder, *scope);
-        last = scope;
-        pc_profile copy = pc_import_profile_head(importer, profile);
-        copy.samples = pc_import_each_sample(importer, profile->samples);
-        pc_builder_add_profile(importer->builder, copy);
-    }
-}
-
 /* Those profiles alone, over a dictionary that has only what they use. */
 static pc_status extract(const pc_batch *batch, pc_indices profiles, pc_batch **out, pc_error *err) {
     pc_builder builder;
     pc_importer importer = {0};
     bool is_started =
         pc_builder_start(&builder, err) == PC_OK && pc_importer_start(&importer, &builder, batch, err) == PC_OK;
-    if (pc_builder_check(&builder, is_started)) copy_profiles(&importer, profiles);
+    if (pc_builder_check(&builder, is_started)) pc_import_profiles(&importer, PC_ALL_ROWS(pc_index_list, profiles));
     pc_importer_free(&importer);
     return pc_builder_finish(&builder, out, err);
 }
