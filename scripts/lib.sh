@@ -12,7 +12,7 @@ build_packages=(
 # shellcheck disable=SC2034 # for the scripts that test
 test_packages=(
     libcmocka-dev protobuf-compiler openssl python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
-    python3-yaml python3-zstandard python3-lz4 python3-snappy libyajl-dev
+    python3-yaml python3-zstandard python3-lz4 python3-snappy python3-confluent-kafka libyajl-dev
 )
 
 # Installs those of the Debian packages that are missing.

@@ -97,7 +97,7 @@ static bool is_revoked(const pc_member *member, const pc_partition *partition) {
 static void begin_revocation(pc_member *member, const rd_kafka_topic_partition_list_t *list) {
     member->revoked = rd_kafka_topic_partition_list_copy(list);
     pc_partition *partition;
-    SLIST_FOREACH (partition, &member->partitions, link)
+    LIST_FOREACH (partition, &member->partitions, link)
         if (is_revoked(member, partition)) pc_partition_wind_down(partition);
     if (member->phase != PC_MEMBER_LEAVES)
         pc_timer_start(member->patience, pc_duration_ms(member->config->revocation_timeout));
@@ -106,7 +106,7 @@ static void begin_revocation(pc_member *member, const rd_kafka_topic_partition_l
 static size_t count_under_way(const pc_member *member, bool only_revoked) {
     size_t count = 0;
     const pc_partition *partition;
-    SLIST_FOREACH (partition, &member->partitions, link)
+    LIST_FOREACH (partition, &member->partitions, link)
         if (!only_revoked || is_revoked(member, partition)) count += partition->under_way;
     return count;
 }
@@ -121,7 +121,7 @@ static void end_revocation_if_due(pc_member *member) {
         pc_log(PC_LOG_WARN, member->stage->id, "%zu records may arrive twice, as %s", under_way,
                is_lost ? "the group has taken their partitions away" : "revocation_timeout has run out");
     pc_partition *partition;
-    SLIST_FOREACH (partition, &member->partitions, link)
+    LIST_FOREACH (partition, &member->partitions, link)
         if (is_revoked(member, partition)) pc_partition_unassign(partition);
     if (is_cooperative(member))
         rd_kafka_error_destroy(rd_kafka_incremental_unassign(handle, member->revoked));
@@ -222,7 +222,7 @@ bool pc_member_drain(pc_member *member) {
     if (member->phase == PC_MEMBER_READS) {
         member->phase = PC_MEMBER_FINISHES;
         pc_partition *partition;
-        SLIST_FOREACH (partition, &member->partitions, link) pc_partition_wind_down(partition);
+        LIST_FOREACH (partition, &member->partitions, link) pc_partition_wind_down(partition);
     }
     if (member->phase == PC_MEMBER_FINISHES && !count_under_way(member, false)) leave(member);
     if (member->phase != PC_MEMBER_LEAVES) return member->phase == PC_MEMBER_HAS_LEFT;
@@ -241,8 +241,8 @@ void pc_member_hurry(pc_member *member) {
 }
 
 void pc_member_stop(pc_member *member) {
-    for (pc_partition *partition; (partition = SLIST_FIRST(&member->partitions));) {
-        SLIST_REMOVE_HEAD(&member->partitions, link);
+    for (pc_partition *partition; (partition = LIST_FIRST(&member->partitions));) {
+        LIST_REMOVE(partition, link);
         pc_partition_free(partition);
     }
     if (member->revoked) rd_kafka_topic_partition_list_destroy(member->revoked);

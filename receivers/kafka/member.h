@@ -14,7 +14,7 @@ typedef struct pc_member {
     pc_signal signal;
     pc_kafka *client;
     pc_limits limits;
-    SLIST_HEAD(, pc_partition) partitions; /* all that it ever had: their records may outlast an assignment */
+    LIST_HEAD(, pc_partition) partitions; /* all that it ever had: their records may outlast an assignment */
 
     size_t window_bytes;   /* librdkafka fetches this far ahead, and as much again may be in hand */
     size_t held_bytes;     /* of the records that wait for a worker or are with one */

@@ -269,7 +269,7 @@ void pc_partition_unassign(pc_partition *p) {
 
 pc_partition *pc_partition_find(const pc_member *member, const char *topic, int32_t number) {
     pc_partition *p;
-    SLIST_FOREACH (p, &member->partitions, link)
+    LIST_FOREACH (p, &member->partitions, link)
         if (p->number == number && strcmp(p->topic, topic) == 0) break;
     return p;
 }
@@ -287,7 +287,7 @@ pc_partition *pc_partition_add(pc_member *member, const char *topic, int32_t num
     p->topic = rd_kafka_topic_partition_list_add(p->self, topic, number)->topic;
     TAILQ_INIT(&p->tickets);
     STAILQ_INIT(&p->waiting);
-    SLIST_INSERT_HEAD(&member->partitions, p, link);
+    LIST_INSERT_HEAD(&member->partitions, p, link);
     return p;
 }
 

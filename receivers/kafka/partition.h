@@ -17,7 +17,7 @@
 enum { PC_RECORD_OVERHEAD_BYTES = 512 }; /* of librdkafka's memory, or of ours */
 
 typedef struct pc_partition {
-    SLIST_ENTRY(pc_partition) link;
+    LIST_ENTRY(pc_partition) link;
     pc_member *member;
     rd_kafka_topic_partition_list_t *self; /* as librdkafka takes it */
     const char *topic;
