@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "base/table.h"
-
 const char *const pc_sasl_mechanism_names[] = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", NULL};
 
 bool pc_is_kafka_topic(pc_str name) {
@@ -114,8 +112,6 @@ static pc_status check_tls(const pc_tls_client_config *tls, const pc_check *chec
 static pc_status check(void *settings, const pc_check *check) {
     pc_kafka_config *c = settings;
     if (!c->brokers.count) return pc_check_fail(check, "brokers", "needs at least one entry");
-    PC_EACH (broker, c->brokers)
-        if (!*broker) return pc_check_fail(check, "brokers", "has an empty entry");
     const pc_node *tls = tls_section(check->node);
     if (!tls && (tls = tls_section(pc_node_get(check->node, "auth")))) c->tls = c->auth.tls;
     c->uses_tls = tls && (!c->tls.insecure || c->tls.shared.ca_file || c->tls.shared.ca_pem);

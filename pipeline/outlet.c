@@ -92,7 +92,7 @@ static pc_status open_and_run(journey *j, pc_error *err) {
     if (status == PC_OK) {
         j->findings = received.findings;
         pc_books_note_departure(owner->books, &received);
-        if (owner->component->role == PC_RECEIVER) status = apply(owner, &current, &amended, err);
+        if (owner->component->role == PC_RECEIVER) status = apply(j, owner, &current, &amended, err);
     }
     if (status == PC_OK) status = run_routes(j, j->outlet, current, err);
     pc_parcel_free(&amended);

@@ -1,7 +1,7 @@
 import itertools
 import json
 import ssl
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 
 import grpc
@@ -12,6 +12,7 @@ import certificates
 import otlp
 from backends import GrpcBackend, HttpBackend, NameServer, Tap
 from cable import Cable
+from cluster import MockCluster
 from daemon import BINARY, METRICS_ON_A_FREE_PORT, READY, RECEIVER, Daemon
 from reloading import Reloadable
 
@@ -28,6 +29,13 @@ def backends():
             return backend
 
         yield start
+
+
+@pytest.fixture
+def cluster():
+    """A mock of Kafka. Name it before the daemons' fixtures, so that it outlives them."""
+    with closing(MockCluster()) as started:
+        yield started
 
 
 @pytest.fixture

@@ -31,6 +31,13 @@ static pc_status check_destination(void *settings, const pc_check *check) {
     return PC_OK;
 }
 
+static pc_status read_name_or_none(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
+    (void)option;
+    return pc_text_option.read(reading, &(pc_option){0}, node, field); /* which may be empty, as it has no default */
+}
+
+static const pc_option_type name_or_none_option = {"text", read_name_or_none};
+
 /* The last argument is further rows, or {0}. */
 #define DESTINATION_SCHEMA(name, usual_topic, ...)                                                                     \
     static const pc_option name##_options[] = {{PC_FIELD(pc_kafka_destination, topic), .preset = (usual_topic)},       \
@@ -39,7 +46,7 @@ static pc_status check_destination(void *settings, const pc_check *check) {
     static const pc_schema name##_schema = {.options = name##_options, .check = check_destination}
 
 DESTINATION_SCHEMA(profiles, "otlp_profiles",
-                   {PC_FIELD(pc_kafka_destination, message_key_from_attribute), .preset = PC_KEY_SERVICE_NAME,
+                   {PC_FIELD_AS(pc_kafka_destination, message_key_from_attribute, &name_or_none_option), .preset = PC_KEY_SERVICE_NAME,
                     .doc = "Each value of this resource attribute gets its own records, and is their "
                            "[key](kafka.md#records). `\"\"` is for no key."},
                    {0});

@@ -42,7 +42,7 @@ static rd_kafka_headers_t *make_headers(const pc_kafka_exporter_config *config, 
     PC_EACH (header, config->record_headers) rd_kafka_header_add(headers, header->name, -1, header->value, -1);
     PC_EACH (name, config->include_metadata_keys) {
         pc_str rest = envelope->metadata ? envelope->metadata->bytes : PC_STR(""), value;
-        while (*name && pc_metadata_find(&rest, pc_str_of(*name), &value))
+        while (pc_metadata_find(&rest, pc_str_of(*name), &value))
             rd_kafka_header_add(headers, *name, -1, value.at, (ssize_t)value.size);
     }
     if (config->signal_header) rd_kafka_header_add(headers, SIGNAL_HEADER, -1, pc_signals[envelope->signal].name, -1);

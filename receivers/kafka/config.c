@@ -10,13 +10,13 @@
 /* librdkafka matches with the C library, which would take much of Go's syntax for something else, or ignore the topic.
  */
 static pc_status check_pattern(const pc_check *check, const char *key, const char *pattern) {
-    bool is_posix = pattern && !strstr(pattern, "(?");
+    bool is_posix = !strstr(pattern, "(?");
     for (const char *c = pattern; is_posix && *c; c++)
         if (*c == '\\') is_posix = *++c && (!isalpha((unsigned char)*c) || *c == 'w');
     regex_t compiled;
     if (!is_posix || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
         return pc_check_fail(check, key, "\"%s\" is no POSIX extended pattern, which has [0-9] for \\d, and no (?",
-                             pattern ? pattern : "");
+                             pattern);
     regfree(&compiled);
     return PC_OK;
 }
@@ -120,7 +120,6 @@ static const char *join(pc_arena *arena, const char *prefix, const char *name) {
 static pc_status check_extraction(void *settings, const pc_check *check) {
     pc_kafka_header_extraction *e = settings;
     if (!e->extract_headers) return PC_OK;
-    PC_TRY(pc_check_metadata_keys(check, e->headers));
     pc_arena *arena = &check->reading->arena;
     if (!(e->actions.at = PC_ARENA_NEW(arena, pc_action, e->headers.count))) return pc_reject_nomem(check->reading);
     PC_EACH (name, e->headers) {
@@ -209,7 +208,6 @@ static pc_status check_strategies(pc_kafka_receiver_config *c, const pc_check *c
 
 pc_status pc_kafka_receiver_check(void *config, const pc_check *check) {
     pc_kafka_receiver_config *c = config;
-    if (!c->group_id) return pc_check_fail(check, "group_id", "must not be empty");
     if (c->heartbeat_interval.ns >= c->session_timeout.ns)
         return pc_check_fail(check, "heartbeat_interval", "must be shorter than session_timeout");
     if (c->max_fetch_size < c->min_fetch_size)

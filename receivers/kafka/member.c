@@ -94,21 +94,23 @@ static bool is_revoked(const pc_member *member, const pc_partition *partition) {
     return rd_kafka_topic_partition_list_find(member->revoked, partition->topic, partition->number);
 }
 
-static void begin_revocation(pc_member *member, const rd_kafka_topic_partition_list_t *list) {
-    member->revoked = rd_kafka_topic_partition_list_copy(list);
-    pc_partition *partition;
-    LIST_FOREACH (partition, &member->partitions, link)
-        if (is_revoked(member, partition)) pc_partition_wind_down(partition);
-    if (member->phase != PC_MEMBER_LEAVES)
-        pc_timer_start(member->patience, pc_duration_ms(member->config->revocation_timeout));
-}
-
 static size_t count_under_way(const pc_member *member, bool only_revoked) {
     size_t count = 0;
     const pc_partition *partition;
     LIST_FOREACH (partition, &member->partitions, link)
         if (!only_revoked || is_revoked(member, partition)) count += partition->under_way;
     return count;
+}
+
+static void begin_revocation(pc_member *member, const rd_kafka_topic_partition_list_t *list) {
+    member->revoked = rd_kafka_topic_partition_list_copy(list);
+    pc_partition *partition;
+    LIST_FOREACH (partition, &member->partitions, link)
+        if (is_revoked(member, partition)) pc_partition_wind_down(partition);
+    size_t under_way = count_under_way(member, true);
+    if (!under_way) return;
+    pc_log(PC_LOG_INFO, member->stage->id, "Waiting for %zu records, as their partitions are to move", under_way);
+    pc_timer_start(member->patience, pc_duration_ms(member->config->revocation_timeout));
 }
 
 /* Whatever is not done when a partition moves, its next reader exports again. So it is worth a wait. */

@@ -4,20 +4,19 @@ import random
 import signal
 import socket
 import subprocess
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from cluster import TOPIC, Cluster
 from daemon import PATIENCE, wait_until
 from otlp import ROOT
 
 # Before 2.6.1, librdkafka repeats its nonce in SCRAM, which Kafka refuses from 4.0 on.
 CURRENT, OLDER = "4.4.0", "3.9.1"
 JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
-TOPIC = "otlp_profiles"
 USER, PASSWORD = "profcol", "broker-secret"
 MECHANISMS = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
 
@@ -36,14 +35,6 @@ SMALL_AND_QUICK = {
     "broker.heartbeat.interval.ms": 200,
     "broker.session.timeout.ms": 3000,  # after a kill, it is let in again only when its old session has ended
 }
-
-
-class Record(NamedTuple):
-    partition: int
-    offset: int
-    key: bytes | None
-    value: bytes
-    headers: dict
 
 
 def _free_ports(count):
@@ -75,7 +66,7 @@ def _security(folder, pki):
     return settings
 
 
-class Broker:
+class Broker(Cluster):
     """It keeps its ports and its data from one start to the next. A topic is made when it is first written to.
 
     Over TLS it shows the certificate "server" of `pki`, and trusts "ca". `settings` are Kafka's own.
@@ -132,20 +123,6 @@ class Broker:
         self.stop()
         self.start()
 
-    # The rest looks at the broker through a client of its own, which joins no group.
-
-    def _client(self, kind, **settings):
-        return kind({"bootstrap.servers": self.address(), "log_level": 2} | settings)
-
-    def _consumer(self, group="observer"):
-        settings = {"group.id": group, "enable.auto.commit": False, "fetch.wait.max.ms": 10}
-        return closing(self._client(Consumer, **settings))
-
-    @staticmethod
-    def _partitions(consumer, topic):
-        found = consumer.list_topics(timeout=PATIENCE).topics.get(topic)
-        return [TopicPartition(topic, number, OFFSET_BEGINNING) for number in sorted(found.partitions if found else ())]
-
     def create_topic(self, topic=TOPIC, partitions=-1, settings=None):
         """Returns when every partition can be used."""
         admin = self._client(AdminClient)
@@ -156,36 +133,3 @@ class Broker:
                 return self.ends(topic)
 
         wait_until(is_led, f"the topic {topic}")
-
-    def produce(self, *values, topic=TOPIC, **fields):
-        """`fields` are `key`, `partition` and `headers`."""
-        producer, outcomes = self._client(Producer), []
-        for value in values:
-            producer.produce(topic, value, on_delivery=lambda error, _: outcomes.append(error), **fields)
-        producer.flush(PATIENCE)
-        assert outcomes == [None] * len(values)
-
-    def ends(self, topic=TOPIC):
-        """From each partition to the offset that its next record will get."""
-        with self._consumer() as consumer:
-            partitions = self._partitions(consumer, topic)
-            return {each.partition: consumer.get_watermark_offsets(each, PATIENCE)[1] for each in partitions}
-
-    def committed(self, group, topic=TOPIC):
-        """From each partition to the offset that the group would read next, or 0. Equal to `ends` when it is done."""
-        with self._consumer(group) as consumer:
-            partitions = self._partitions(consumer, topic)
-            offsets = consumer.committed(partitions, PATIENCE) if partitions else []
-            return {each.partition: max(each.offset, 0) for each in offsets}
-
-    def records(self, topic=TOPIC):
-        """All that the topic has now, by partition and offset."""
-        count, records = sum(self.ends(topic).values()), []
-        with self._consumer() as consumer:
-            consumer.assign(self._partitions(consumer, topic))
-            while len(records) < count:
-                message = consumer.poll(PATIENCE)
-                assert message is not None and not message.error(), message and message.error()
-                place = message.partition(), message.offset()
-                records.append(Record(*place, message.key(), message.value(), dict(message.headers() or ())))
-        return sorted(records)

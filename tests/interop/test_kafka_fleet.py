@@ -1,0 +1,116 @@
+"""Two sidecars and two gateways around a real broker, while things fail."""
+
+import threading
+from collections import Counter
+
+import pytest
+
+import otlp
+from cluster import GROUP
+from daemon import wait_until
+from load import arrivals, numbered
+
+SERVICES = 16  # enough to fill every partition
+MOST_REQUESTS = 20_000
+
+
+def request(number):
+    (profile,) = otlp.read(numbered(number))
+    return otlp.build(profile._replace(resource={"service.name": f"service{number % SERVICES}"}))
+
+
+class Senders:
+    """One for each sidecar, which go on while the `with` lasts."""
+
+    def __init__(self, sidecars):
+        self.acknowledged, self.refused = [], []
+        self._is_over = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._send, args=(sidecar, range(first, MOST_REQUESTS, len(sidecars))))
+            for first, sidecar in enumerate(sidecars, 1)
+        ]
+
+    def __enter__(self):
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._is_over.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _send(self, sidecar, numbers):
+        for number in numbers:
+            (self.acknowledged if sidecar.send(request(number)).ok else self.refused).append(number)
+            if self._is_over.wait(0.02):
+                return
+
+    def wait_for_more(self, count):
+        goal = len(self.acknowledged) + count
+        wait_until(lambda: len(self.acknowledged) >= goal, f"{count} more successes")
+
+
+def number_in(record):
+    (stack,) = otlp.folded(record.value).keys() - {"main;common"}
+    return int(stack.removeprefix("main;request"))
+
+
+def wait_for_more_sums(backend, count=2):
+    backend.wait_for_accepted(len(backend.accepted) + count)
+
+
+@pytest.fixture
+def broker(own_broker):
+    own_broker.create_topic()
+    return own_broker
+
+
+def test_a_gateway_is_killed_and_the_broker_restarts(broker, backends, pipeline):
+    def start_gateway(backend):
+        receivers = broker.receiver(session_timeout="6s", autocommit={"interval": "1s"})
+        return pipeline({backend.exporter: backend.settings}, {"aggregate": {"interval": "300ms"}}, receivers)
+
+    # Within one attempt the producer is idempotent, so the timeout has to span the restart.
+    sidecars = [pipeline(broker.exporter(timeout="5m", sending_queue={"queue_size": MOST_REQUESTS})) for _ in range(2)]
+    doomed_backend, surviving_backend = backends("http"), backends("http")
+    doomed, survivor = start_gateway(doomed_backend), start_gateway(surviving_backend)
+
+    with Senders(sidecars) as senders:
+        wait_for_more_sums(doomed_backend)
+        wait_for_more_sums(surviving_backend)
+        wait_until(lambda: all(broker.committed(GROUP).values()), "a commit in each partition")
+        wait_for_more_sums(doomed_backend, 1)
+        doomed.kill()
+        committed_at_kill = broker.committed(GROUP)
+        written_at_kill = broker.ends()
+
+        def survivor_has_taken_over():
+            committed = broker.committed(GROUP)
+            return all(committed[partition] > end for partition, end in written_at_kill.items())
+
+        wait_until(survivor_has_taken_over, "the other gateway to take over")
+        repeated = {number for number, count in arrivals(doomed_backend, surviving_backend).items() if count > 1}
+        broker.stop()
+        senders.wait_for_more(20)
+        broker.start()
+        wait_for_more_sums(surviving_backend)
+        senders.wait_for_more(20)
+
+    wait_until(lambda: sum(broker.ends().values()) >= len(senders.acknowledged), "the sidecars' queues to empty")
+    broker.wait_until_committed()
+    survivor.stop()
+    records, counts = broker.records(), arrivals(doomed_backend, surviving_backend)
+    print(f"{len(senders.acknowledged)} acknowledged, {len(repeated)} arrived twice")
+
+    assert not senders.refused
+    assert Counter(map(number_in, records)) == Counter(senders.acknowledged), "each is in Kafka once"
+    assert len({(record.key, record.partition) for record in records}) == SERVICES, "each service has one partition"
+    assert counts.keys() == set(senders.acknowledged), "none is lost"
+    uncommitted = {
+        number_in(record)
+        for record in records
+        if committed_at_kill[record.partition] <= record.offset < written_at_kill[record.partition]
+    }
+    assert repeated <= uncommitted & arrivals(doomed_backend).keys()
+    assert counts == Counter(senders.acknowledged) + Counter(repeated), "the restart repeats nothing"
