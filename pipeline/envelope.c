@@ -13,7 +13,9 @@ size_t pc_request_limit(const char *receiver, const char *key, uint64_t bytes) {
 void pc_outcome_join(pc_outcome *so_far, const pc_outcome *another) {
     bool is_worse = another->status == PC_OK ? so_far->status == PC_OK && !so_far->rejected && *another->error.text
                                              : !pc_outcome_is_retryable(so_far);
+    bool is_only_queued = so_far->is_only_queued || another->is_only_queued;
     if (is_worse) *so_far = *another;
+    so_far->is_only_queued = is_only_queued;
 }
 
 void pc_complete(pc_completion completion, const pc_outcome *outcome) {

@@ -48,6 +48,7 @@ typedef struct {
     uint64_t rejected;       /* in a partial success: so many profiles, or items of another signal */
     pc_code backend_code;    /* if a backend refused */
     uint64_t retry_after_ms; /* if it said when to come back */
+    bool is_only_queued;     /* a success in spite of `awaits_delivery`, as a reload could wait no longer */
 } pc_outcome;
 
 static inline bool pc_outcome_is_retryable(const pc_outcome *outcome) {
@@ -75,6 +76,13 @@ typedef struct pc_cargo {
     void (*destroy)(struct pc_cargo *cargo);
 } pc_cargo;
 
+/* Reads profiles that are not OTLP, on a worker, and once any compression is undone. It may leave `*out` alone if there
+ * are none. `max_bytes` bounds what it may unpack by itself. */
+typedef struct {
+    pc_status (*read)(const void *context, pc_blob *plain, size_t max_bytes, pc_batch **out, pc_error *err);
+    const void *context; /* lies in the envelope's cargo, or lasts until its completion */
+} pc_translator;
+
 /* Embed one in what a processor has noted of a request, if that holds only when the request gets through. It is settled
  * once, on the loop: `was_taken` is false if no stage has the request, or if its sender will send it again. */
 typedef struct pc_receipt {
@@ -92,8 +100,9 @@ typedef struct {
     pc_cargo *cargo;        /* or in a form of its consumer's own, or none for one that only counts */
     uint64_t samples;       /* or the items of another signal; known once a parcel has been opened */
     pc_limits limits;
-    bool awaits_delivery; /* success is to mean exported or stored; otherwise it means taken by every queue */
-    bool is_promised;     /* its sender was already told of success, so it may use the memory reserve */
+    pc_translator translator; /* if the payload needs one */
+    bool awaits_delivery;     /* success is to mean exported or stored; otherwise it means taken by every queue */
+    bool is_promised;         /* its sender was already told of success, so it may use the memory reserve */
     pc_completion completion;
     /* If set, it is called once a worker is done with the data and the queues have been asked to take it: long before
      * the completion, or just after it. By this a source can pace itself, and keep its data in order. */

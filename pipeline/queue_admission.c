@@ -178,7 +178,7 @@ void pc_queue_commit(pc_queue_entry *entry, pc_completion completion) {
     pc_books_note_merged(books, pieces->merged);
     if (answers_at_once(entry)) {
         entry->is_promised = true;
-        pc_complete_ok(completion);
+        pc_complete(completion, &(pc_outcome){.is_only_queued = entry->queue->releases_senders && !entry->deposit});
     } else {
         entry->sender = completion;
     }

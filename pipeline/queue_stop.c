@@ -22,7 +22,7 @@ static void answer_early(pc_queue *queue, bool also_unpromised) {
         entry->is_promised |= also_unpromised;
         if (!entry->is_promised || !sender.call) continue;
         entry->sender = (pc_completion){0};
-        pc_complete_ok(sender);
+        pc_complete(sender, &(pc_outcome){.is_only_queued = also_unpromised});
     }
 }
 

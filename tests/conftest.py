@@ -14,6 +14,7 @@ from backends import GrpcBackend, HttpBackend, NameServer, Tap
 from cable import Cable
 from cluster import MockCluster
 from daemon import BINARY, METRICS_ON_A_FREE_PORT, READY, RECEIVER, Daemon
+from go_service import GoService
 from reloading import Reloadable
 
 
@@ -24,6 +25,7 @@ def backends():
 
         def start(transport, **options):
             kinds = {"grpc": GrpcBackend, "http": HttpBackend, "tap": Tap, "cable": Cable, "dns": NameServer}
+            kinds["go"] = GoService
             backend = kinds[transport](**options)
             started.callback(backend.close)
             return backend

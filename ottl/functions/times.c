@@ -15,7 +15,7 @@ static int64_t divide_down(int64_t number, int64_t divisor) {
 }
 
 static pc_status now(pc_ottl_call *call, pc_value *out) {
-    return pc_ottl_make_time(call->run, pc_unix_time_ns(), out);
+    return pc_ottl_make_time(call->run, pc_unix_now_ns(), out);
 }
 
 static pc_status from_unix(pc_ottl_call *call, pc_value *out) {

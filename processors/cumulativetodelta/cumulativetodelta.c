@@ -100,7 +100,7 @@ static pc_status convert(conversion *c, const pc_stage *stage, const pc_batch *b
     if (!e) return pc_fail_nomem(err);
     *e = (entry){.receipt.settle = settle, .ledger = ((delta_state *)stage->state)->ledger};
     *receipt = &e->receipt;
-    PC_TRY(pc_points_find(&e->points, batch, c->is_cumulative, pc_unix_time_ns(), err));
+    PC_TRY(pc_points_find(&e->points, batch, c->is_cumulative, pc_unix_now_ns(), err));
     for (uint32_t i = 0; i < e->points.all.count; i++) {
         PC_TRY(pc_ledger_enter(e->ledger, &e->points.all.writable[i].point, err));
         log_if_unusual(stage, batch, &e->points.all.at[i]);

@@ -93,19 +93,20 @@ static void on_resume(void *context) {
 }
 
 /* Says whether it is owed. While the partition is given up, a failure may be our own doing and so is never skipped. */
-static bool fail(ticket *t, const pc_outcome *outcome) {
+static bool fail(ticket *t, pc_outcome outcome) {
     pc_partition *p = t->partition;
     pc_member *member = p->member;
     t->state = OWED;
-    bool is_retryable = pc_outcome_is_retryable(outcome);
+    bool is_retryable = pc_outcome_is_retryable(&outcome);
     if (is_retryable && (p->state == PC_WINDING_DOWN || p->state == PC_UNASSIGNED)) return true;
+    if (outcome.status == PC_INVALID && t != p->with_worker) outcome.status = PC_FAILED; /* it was one among many */
     uint64_t wait_ms;
     bool is_retried =
-        pc_failure_is_retried(member->config, outcome, &t->failures, uv_now(member->stage->loop), &wait_ms);
+        pc_failure_is_retried(member->config, &outcome, &t->failures, uv_now(member->stage->loop), &wait_ms);
     if (!is_retried) {
         pc_log_limited(&member->failure_log, PC_LOG_ERROR, member->stage->id,
                        "Skipping offset %" PRId64 " of %s[%d], which is lost: %s", t->offset, p->topic, p->number,
-                       outcome->error.text);
+                       outcome.error.text);
         tear_up(t);
         return false;
     }
@@ -113,7 +114,7 @@ static bool fail(ticket *t, const pc_outcome *outcome) {
         pc_log_limited(&member->failure_log, PC_LOG_ERROR, member->stage->id,
                        "%s[%d] is held up at offset %" PRId64 ", and tries again in %" PRIu64
                        " s; message_marking.on_permanent_error would skip it: %s",
-                       p->topic, p->number, t->offset, wait_ms / 1000, outcome->error.text);
+                       p->topic, p->number, t->offset, wait_ms / 1000, outcome.error.text);
     pause_for(p, wait_ms);
     return true;
 }
@@ -126,10 +127,15 @@ static void on_outcome(void *context, const pc_outcome *outcome) {
     p->under_way--;
     if (t->state == DISOWNED) {
         pc_free(t);
+    } else if (outcome->is_only_queued && p->member->config->message_marking.after) {
+        pc_log_limited(&p->member->failure_log, PC_LOG_WARN, p->member->stage->id,
+                       "Offset %" PRId64 " of %s[%d] may arrive twice, as its export outlasts the reload", t->offset,
+                       p->topic, p->number);
+        t->state = OWED;
     } else if (outcome->status == PC_OK) {
         TAILQ_REMOVE(&p->tickets, t, link);
         pc_free(t);
-    } else if (fail(t, outcome)) {
+    } else if (fail(t, *outcome)) {
         owe_waiting(p);
     }
     mark(p);
@@ -148,13 +154,13 @@ static void on_handover(void *context, const pc_outcome *outcome) {
     (void)outcome;
     pc_partition *p = context;
     let_go(p->member, p->worker_bytes);
-    p->worker_bytes = 0;
+    p->with_worker = NULL;
     send_next(p);
 }
 
 static void send_next(pc_partition *p) {
     ticket *t = STAILQ_FIRST(&p->waiting);
-    if (!t || p->worker_bytes) return;
+    if (!t || p->with_worker) return;
     const pc_member *member = p->member;
     pc_dialect dialect = {pc_kafka_source_of(member->config, member->signal)->encoding, member->config->revision};
     pc_envelope envelope = {.signal = member->signal,
@@ -165,6 +171,7 @@ static void send_next(pc_partition *p) {
                             .completion = {on_outcome, t, has_moved},
                             .handover = {.call = on_handover, .context = p}};
     STAILQ_REMOVE_HEAD(&p->waiting, in_line);
+    p->with_worker = t;
     p->worker_bytes = bytes_of(t);
     p->under_way++;
     t->record = (pc_record_copy){0};
@@ -190,7 +197,7 @@ static void line_up(ticket *t, const rd_kafka_message_t *record) {
     if (outcome.status == PC_NOMEM)
         pause_for(p, MEMORY_WAIT_MS);
     else
-        fail(t, &outcome);
+        fail(t, outcome);
 }
 
 /* Forgets the tickets before `offset`. */
@@ -244,7 +251,7 @@ void pc_partition_read(pc_partition *p, const rd_kafka_message_t *record) {
     find_bearings(p, record);
     ticket *t = find_or_issue_ticket(p, record->offset);
     if (t) line_up(t, record);
-    if (!t || !p->worker_bytes) mark(p); /* sending marks too */
+    if (!t || !p->with_worker) mark(p); /* sending marks too */
 }
 
 /* Coming and going. */

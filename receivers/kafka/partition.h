@@ -28,7 +28,8 @@ typedef struct pc_partition {
     STAILQ_HEAD(, pc_ticket) waiting;
     struct pc_ticket *awaited; /* the next that is owed, while it reads */
     size_t under_way;          /* tickets that are sent */
-    size_t worker_bytes;       /* of the record that is with a worker; 0 for none */
+    const struct pc_ticket *with_worker; /* or NULL; it may be gone just before that is known */
+    size_t worker_bytes; /* of its record */
 
     int64_t floor;     /* where this assignment began; what came before is another's matter */
     int64_t unseen;    /* the first offset that was never read */

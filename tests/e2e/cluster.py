@@ -26,7 +26,7 @@ class Cluster:
         return {"kafka": {"brokers": [self.address()]} | settings}
 
     def receiver(self, **settings):
-        prompt = {"heartbeat_interval": "300ms", "max_fetch_wait": "20ms", "autocommit": {"interval": "50ms"}}
+        prompt = {"heartbeat_interval": "300ms", "max_fetch_wait": "20ms", "autocommit": {"interval": "100ms"}}
         return {"kafka": {"brokers": [self.address()], "initial_offset": "earliest"} | prompt | settings}
 
     def _client(self, kind, **settings):

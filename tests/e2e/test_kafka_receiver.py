@@ -256,7 +256,7 @@ def test_a_partition_moves_only_when_its_records_are_exported(cluster, backend, 
     for partition in (0, 1):
         cluster.produce(numbered(9 + partition), partition=partition)
     cluster.wait_until_committed()
-    assert arrivals(backend) == once_each(range(1, 11))
+    assert arrivals(backend).keys() == set(range(1, 11))  # and once each with a real broker, which takes the commit
 
 
 def test_what_is_held_beyond_revocation_timeout_is_left_to_the_next_reader(cluster, backend, gateway):
@@ -295,6 +295,18 @@ def test_a_reload_commits_and_goes_on(cluster, backend, reloadable):
     assert sum(cluster.committed(GROUP).values()) == arrivals(backend).total()
     cluster.wait_until_committed()
     assert arrivals(backend) == once_each(range(1, 51))
+
+
+@pytest.mark.parametrize("processors", [{}, {"aggregate": {"interval": "10ms"}}], ids=["direct", "aggregate"])
+def test_a_reload_does_not_commit_an_export_that_outlasts_it(cluster, backend, reloadable, processors):
+    fill(cluster, [1])
+    backend.gate.clear()
+    exporters = {backend.exporter: backend.settings | {"timeout": "1m"}}
+    daemon = reloadable(exporters, processors, cluster.receiver())
+    backend.wait_for_attempts()
+    assert "Reloaded" in daemon.reload(exporters)
+    assert cluster.committed(GROUP) == {0: 0} and "may arrive twice" in daemon.log
+    backend.gate.set()
 
 
 def test_it_waits_for_a_broker_and_stops_without_one(cluster, backend, gateway):

@@ -133,3 +133,7 @@ class Broker(Cluster):
                 return self.ends(topic)
 
         wait_until(is_led, f"the topic {topic}")
+
+    def delete_topic(self, topic):
+        admin = self._client(AdminClient)
+        admin.delete_topics([topic])[topic].result(PATIENCE)

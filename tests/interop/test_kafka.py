@@ -155,6 +155,24 @@ def test_a_gateway_joins_and_one_leaves_and_nothing_arrives_twice(broker, pipeli
     assert arrivals(backend) == once_each(sent)
 
 
+def test_a_gateway_may_start_before_its_topic_is_there(broker, profcol, backend, topic):
+    profcol(reading(broker, topic, backend)).wait_for_log(f"topic not available: {topic}")
+    assert profcol(writing(broker, topic)).send(numbered(1), "grpc").ok
+    assert backend.wait_for_accepted() == numbered(1)
+
+
+def test_a_topic_that_is_made_anew_is_read_from_its_start(broker, profcol, backend, topic):
+    broker.create_topic(topic, 1)
+    broker.produce(numbered(1), numbered(2), numbered(3), topic=topic)
+    profcol(reading(broker, topic, backend))
+    broker.wait_until_committed(group=topic, topic=topic)
+    broker.delete_topic(topic)
+    broker.create_topic(topic, 1)
+    broker.produce(numbered(4), topic=topic)
+    backend.wait_for_accepted(4)
+    assert arrivals(backend) == once_each([1, 2, 3, 4])
+
+
 def secured(broker, pki, listener, ca="ca", identity=None, **sasl):
     settings = {"brokers": [broker.address(listener)]}
     if listener != "sasl":
