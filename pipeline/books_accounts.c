@@ -7,7 +7,7 @@
 #include "pipeline/graph.h"
 
 static const char *const transport_names[] = {
-    [PC_BY_OTHER_MEANS] = "file", [PC_BY_GRPC] = "grpc", [PC_BY_HTTP] = "http"};
+    [PC_BY_OTHER_MEANS] = "file", [PC_BY_GRPC] = "grpc", [PC_BY_HTTP] = "http", [PC_BY_KAFKA] = "kafka"};
 static const char *const refusal_names[] = {"invalid", "too_large", "unsupported", "unauthenticated",
                                             "memory",  "busy",      "failed"};
 static const char *const scrape_names[] = {

@@ -5,7 +5,7 @@
 #include "pipeline/component.h"
 #include "pipeline/metrics.h"
 
-enum { PC_TRANSPORT_COUNT = PC_BY_HTTP + 1 };
+enum { PC_TRANSPORT_COUNT = PC_BY_KAFKA + 1 };
 
 typedef enum {
     PC_REFUSED_INVALID,

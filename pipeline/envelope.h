@@ -12,7 +12,7 @@
 #include "proto/revision.h"
 #include "proto/signal.h"
 
-typedef enum { PC_BY_OTHER_MEANS, PC_BY_GRPC, PC_BY_HTTP } pc_transport;
+typedef enum { PC_BY_OTHER_MEANS, PC_BY_GRPC, PC_BY_HTTP, PC_BY_KAFKA } pc_transport;
 
 /* How a request is to be written as bytes. */
 typedef struct {

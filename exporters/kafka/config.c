@@ -46,7 +46,8 @@ static const pc_option_type name_or_none_option = {"text", read_name_or_none};
     static const pc_schema name##_schema = {.options = name##_options, .check = check_destination}
 
 DESTINATION_SCHEMA(profiles, "otlp_profiles",
-                   {PC_FIELD_AS(pc_kafka_destination, message_key_from_attribute, &name_or_none_option), .preset = PC_KEY_SERVICE_NAME,
+                   {PC_FIELD_AS(pc_kafka_destination, message_key_from_attribute, &name_or_none_option),
+                    .preset = PC_KEY_SERVICE_NAME,
                     .doc = "Each value of this resource attribute gets its own records, and is their "
                            "[key](kafka.md#records). `\"\"` is for no key."},
                    {0});

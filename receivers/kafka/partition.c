@@ -30,7 +30,7 @@ static rd_kafka_topic_partition_list_t *at_offset(pc_partition *p, int64_t offse
 static void mark(pc_partition *p) {
     if (p->state == PC_UNASSIGNED || p->position < 0) return;
     const ticket *first = TAILQ_FIRST(&p->tickets);
-    if (!p->member->config->message_marking.after) /* then only the few that await a queue's answer come first */
+    if (!p->member->config->message_marking.after) /* then what is sent counts as done */
         while (first && first->state == SENT) first = TAILQ_NEXT(first, link);
     rd_kafka_offsets_store(handle_of(p), at_offset(p, first ? first->offset : p->unseen));
 }
@@ -164,6 +164,7 @@ static void send_next(pc_partition *p) {
     const pc_member *member = p->member;
     pc_dialect dialect = {pc_kafka_source_of(member->config, member->signal)->encoding, member->config->revision};
     pc_envelope envelope = {.signal = member->signal,
+                            .transport = PC_BY_KAFKA,
                             .metadata = t->record.metadata,
                             .payload = {.bytes = t->record.value, .dialect = dialect},
                             .limits = member->limits,

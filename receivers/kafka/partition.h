@@ -26,10 +26,10 @@ typedef struct pc_partition {
 
     TAILQ_HEAD(, pc_ticket) tickets; /* by offset */
     STAILQ_HEAD(, pc_ticket) waiting;
-    struct pc_ticket *awaited; /* the next that is owed, while it reads */
-    size_t under_way;          /* tickets that are sent */
+    struct pc_ticket *awaited;           /* the next that is owed, while it reads */
+    size_t under_way;                    /* tickets that are sent */
     const struct pc_ticket *with_worker; /* or NULL; it may be gone just before that is known */
-    size_t worker_bytes; /* of its record */
+    size_t worker_bytes;                 /* of its record */
 
     int64_t floor;     /* where this assignment began; what came before is another's matter */
     int64_t unseen;    /* the first offset that was never read */

@@ -59,6 +59,9 @@ def test_what_tunes_the_go_client_is_a_warning():
 
 
 def test_passwords_are_not_printed():
-    for auth in ("sasl: {mechanism: PLAIN, username: me, password: hush}", "plain_text: {username: me, password: hush}"):
+    for auth in (
+        "sasl: {mechanism: PLAIN, username: me, password: hush}",
+        "plain_text: {username: me, password: hush}",
+    ):
         result = check("exporters", f"auth: {{{auth}}}", command="print-config")
         assert result.returncode == 0 and "username" in result.stdout and "hush" not in result.stdout + result.stderr

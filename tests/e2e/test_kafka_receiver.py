@@ -167,7 +167,7 @@ def test_an_invalid_record_is_skipped_with_an_error(cluster, backend, gateway):
     cluster.wait_until_committed()
     assert arrivals(backend) == once_each([1, 2])
     assert re.findall(r"error\tSkipping offset (\d) of otlp_profiles\[0\], which is lost", daemon.log) == ["1", "4"]
-    assert scrape(daemon).by("reason", "profcol_receiver_refused_requests") == {"invalid": 2}
+    assert scrape(daemon).by("reason", "profcol_receiver_refused_requests", transport="kafka") == {"invalid": 2}
 
 
 def test_an_invalid_record_holds_up_only_its_partition_if_that_is_asked_for(cluster, backend, gateway):
@@ -193,7 +193,11 @@ def test_what_a_backend_refuses_for_good_is_kept_and_tried_again(cluster, backen
     [
         (400, {"message_marking": {"on_permanent_error": True}}, False),
         (503, {"message_marking": {"on_error": True}}, False),
-        (503, {"message_marking": {"on_error": True}, "error_backoff": {"enabled": True, "max_elapsed_time": "1s"}}, True),
+        (
+            503,
+            {"message_marking": {"on_error": True}, "error_backoff": {"enabled": True, "max_elapsed_time": "1s"}},
+            True,
+        ),
     ],
 )
 def test_failures_are_skipped_if_that_is_asked_for(cluster, backend, gateway, status, settings, is_retried):

@@ -81,7 +81,9 @@ def test_a_key_has_the_same_partition_as_in_the_collector(broker, profcol, colle
     partitioner = {"sticky_key": {"hasher": hasher}}
     ours = profcol(writing(broker, topic, record_partitioner=partitioner))
     assert ours.send(otlp.build(*(Profile({"a": 1}, resource={"service.name": name}) for name in names)), "grpc").ok
-    settings = writing(broker, topic, record_partitioner=partitioner, profiles={"message_key_from_metadata_key": "k-bin"})
+    settings = writing(
+        broker, topic, record_partitioner=partitioner, profiles={"message_key_from_metadata_key": "k-bin"}
+    )
     settings["receivers"]["otlp"]["protocols"]["grpc"]["include_metadata"] = True
     theirs = collector(settings)
     for name in names:
@@ -193,7 +195,12 @@ def assert_round_trip(broker, profcol, backend, topic, settings):
 
 @pytest.mark.parametrize(
     ("listener", "options"),
-    [("tls", {}), ("mutual", {"identity": "client"}), ("sasl", {"mechanism": "PLAIN"}), ("sasl_tls", {"mechanism": "PLAIN"})],
+    [
+        ("tls", {}),
+        ("mutual", {"identity": "client"}),
+        ("sasl", {"mechanism": "PLAIN"}),
+        ("sasl_tls", {"mechanism": "PLAIN"}),
+    ],
 )
 def test_tls_and_sasl_plain(broker, profcol, backend, pki, topic, listener, options):
     assert_round_trip(broker, profcol, backend, topic, secured(broker, pki, listener, **options))

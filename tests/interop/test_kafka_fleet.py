@@ -81,8 +81,8 @@ def test_a_gateway_is_killed_and_the_broker_restarts(broker, backends, pipeline)
         wait_for_more_sums(surviving_backend)
         wait_until(lambda: all(broker.committed(GROUP).values()), "a commit in each partition")
         wait_for_more_sums(doomed_backend, 1)
-        doomed.kill()
         committed_at_kill = broker.committed(GROUP)
+        doomed.kill()
         written_at_kill = broker.ends()
 
         def survivor_has_taken_over():
