@@ -25,8 +25,8 @@ static pc_status check_credentials(void *settings, const pc_check *check) {
 }
 
 static const pc_option credentials_options[] = {
-    {PC_FIELD(pc_sasl_config, username)},
-    {PC_FIELD(pc_sasl_config, password), .secret = true},
+    {PC_FIELD(pc_sasl_config, username), .doc = "Required."},
+    {PC_FIELD(pc_sasl_config, password), .secret = true, .doc = "Required."},
     {0},
 };
 
@@ -35,8 +35,8 @@ static const pc_schema credentials_schema = {.options = credentials_options, .ch
 static const pc_option sasl_options[] = {
     {PC_FIELD_AS(pc_sasl_config, mechanism, &mechanism_option), .choices = pc_sasl_mechanism_names, .required = true,
      .doc = "SCRAM has a [limit](kafka.md#tls-and-sasl)."},
-    {PC_FIELD(pc_sasl_config, username)},
-    {PC_FIELD(pc_sasl_config, password), .secret = true},
+    {PC_FIELD(pc_sasl_config, username), .doc = "Required."},
+    {PC_FIELD(pc_sasl_config, password), .secret = true, .doc = "Required."},
     {PC_TUNING("version"), .doc = "the handshake's version is agreed with the broker"},
     {PC_UNSUPPORTED("aws_msk"), .doc = "use PLAIN or SCRAM"},
     {PC_UNSUPPORTED("oauthbearer_token_source"), .doc = "use PLAIN or SCRAM"},
@@ -77,11 +77,11 @@ static const pc_schema metadata_schema = {.options = metadata_options};
 
 static const pc_option options[] = {
     {PC_LIST(pc_kafka_config, brokers), .preset = "['localhost:9092']", .doc = "Any one of them leads to the rest."},
-    {PC_FIELD(pc_kafka_config, client_id), .preset = "otel-collector"},
+    {PC_FIELD(pc_kafka_config, client_id), .preset = "otel-collector", .doc = "How it names itself to brokers."},
     {PC_FIELD(pc_kafka_config, rack_id), .doc = "Lets a consumer read from a replica in its own rack."},
     {PC_FIELD(pc_kafka_config, dial_timeout), .preset = "10s", .min = "1s", .max = "24h",
      .doc = "To connect, with the handshakes of TLS and SASL."},
-    {PC_FIELD(pc_kafka_config, conn_idle_timeout), .preset = "9m", .min = "1ms", .max = "24h"},
+    {PC_FIELD(pc_kafka_config, conn_idle_timeout), .preset = "9m", .min = "1ms", .max = "24h", .doc = "An idle connection is closed after this."},
     {PC_SECTION(pc_kafka_config, metadata, metadata_schema)},
     {PC_SECTION(pc_kafka_config, auth, auth_schema)},
     {PC_SECTION(pc_kafka_config, tls, pc_tls_client_schema), .presence = PC_IF_NOT_NULL,

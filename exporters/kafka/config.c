@@ -10,7 +10,7 @@
 enum { RECORD_HEAD_BYTES = 4096 };
 
 static const pc_option destination_options[] = {
-    {PC_CHOICE(pc_kafka_destination, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto"},
+    {PC_CHOICE(pc_kafka_destination, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto", .doc = "Of records."},
     {PC_FIELD(pc_kafka_destination, topic_from_metadata_key),
      .doc = "A request with this header names its own topic. Needs the receiver's `include_metadata`."},
     {PC_FIELD(pc_kafka_destination, message_key_from_metadata_key), .doc = "This header is the record's key."},
@@ -40,7 +40,7 @@ static const pc_option_type name_or_none_option = {"text", read_name_or_none};
 
 /* The last argument is further rows, or {0}. */
 #define DESTINATION_SCHEMA(name, usual_topic, ...)                                                                     \
-    static const pc_option name##_options[] = {{PC_FIELD(pc_kafka_destination, topic), .preset = (usual_topic)},       \
+    static const pc_option name##_options[] = {{PC_FIELD(pc_kafka_destination, topic), .preset = (usual_topic), .doc = "Unless a header or an attribute names another."},       \
                                                {.key = "", .type = &pc_inline_option, .schema = &destination_schema},  \
                                                __VA_ARGS__};                                                           \
     static const pc_schema name##_schema = {.options = name##_options, .check = check_destination}
@@ -71,7 +71,7 @@ static const pc_option producer_options[] = {
             "leader."},
     {PC_FIELD(pc_kafka_producer_config, max_message_bytes), .preset = "1000000", .min = "1000", .max = "1000000000",
      .doc = "Of a record, before compression. Keep it within the broker's `message.max.bytes`."},
-    {PC_CHOICE(pc_kafka_producer_config, compression, pc_kafka_codecs), .preset = "none"},
+    {PC_CHOICE(pc_kafka_producer_config, compression, pc_kafka_codecs), .preset = "none", .doc = "Of the records that travel together."},
     {PC_SECTION(pc_kafka_producer_config, compression_params, compression_schema)},
     {PC_FIELD(pc_kafka_producer_config, linger), .preset = "10ms", .max = "15m",
      .doc = "How long a record waits for others to travel with."},
@@ -79,7 +79,7 @@ static const pc_option producer_options[] = {
      .doc = "The most that travel together."},
     {PC_FIELD(pc_kafka_producer_config, max_inflight_requests_per_broker), .preset = "1", .min = "1", .max = "1000000",
      .doc = "With `required_acks: all` it is always 5, and the order is still kept."},
-    {PC_FIELD(pc_kafka_producer_config, allow_auto_topic_creation), .preset = "true"},
+    {PC_FIELD(pc_kafka_producer_config, allow_auto_topic_creation), .preset = "true", .doc = "Asks the broker to make a topic that is not there."},
     {PC_TUNING("max_broker_write_bytes"), .doc = "each request stays within max_message_bytes"},
     {0},
 };
@@ -94,18 +94,12 @@ static const pc_option sticky_key_options[] = {
 
 static const pc_schema sticky_key_schema = {.options = sticky_key_options};
 
-static pc_status read_presence(pc_reading *reading, const pc_option *option, pc_node *node, void *field) {
-    (void)option;
-    *(bool *)field = true;
-    return pc_schema_read(reading, &(pc_schema){0}, node, NULL);
-}
-
-static const pc_option_type presence_option = {"{}", read_presence};
+static const pc_schema empty_schema = {0};
 
 static const pc_option partitioner_options[] = {
     {PC_SECTION(pc_kafka_partitioner, sticky_key, sticky_key_schema), .presence = PC_IF_PRESENT,
      .doc = "The default: a record's key decides its partition."},
-    {PC_FIELD_AS(pc_kafka_partitioner, round_robin, &presence_option),
+    {PC_SECTION(pc_kafka_partitioner, round_robin, empty_schema), .presence = PC_IF_PRESENT,
      .doc = "Partitions take turns, whatever the key."},
     {PC_UNSUPPORTED("least_backup"), .presence = PC_IF_PRESENT, .doc = "use sticky_key or round_robin"},
     {PC_UNSUPPORTED("extension"), .doc = "use sticky_key or round_robin"},
@@ -113,7 +107,9 @@ static const pc_option partitioner_options[] = {
 };
 
 static pc_status check_partitioner(void *settings, const pc_check *check) {
-    if (!((const pc_kafka_partitioner *)settings)->round_robin || !pc_node_get(check->node, "sticky_key")) return PC_OK;
+    pc_kafka_partitioner *partitioner = settings;
+    partitioner->round_robin = pc_node_get(check->node, "round_robin");
+    if (!partitioner->round_robin || !pc_node_get(check->node, "sticky_key")) return PC_OK;
     return pc_check_fail(check, "round_robin", "give sticky_key or round_robin, not both");
 }
 

@@ -45,7 +45,7 @@ static pc_status check_source(void *settings, const pc_check *check) {
         {PC_LIST(pc_kafka_source, topics), .preset = "[" usual_topic "]",                                              \
          .doc = "One that starts with `^` is a POSIX extended pattern."},                                              \
         {PC_LIST(pc_kafka_source, exclude_topics), .doc = "Such patterns."},                                           \
-        {PC_CHOICE(pc_kafka_source, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto"},           \
+        {PC_CHOICE(pc_kafka_source, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto", .doc = "Of records."},           \
         {0},                                                                                                           \
     };                                                                                                                 \
     static const pc_schema name##_schema = {.options = name##_options, .check = check_source}
@@ -104,7 +104,7 @@ static const pc_option backoff_options[] = {
 static const pc_schema backoff_schema = {.options = backoff_options};
 
 static const pc_option extraction_options[] = {
-    {PC_FIELD(pc_kafka_header_extraction, extract_headers), .preset = "false"},
+    {PC_FIELD(pc_kafka_header_extraction, extract_headers), .preset = "false", .doc = "Turns `headers` on."},
     {PC_LIST(pc_kafka_header_extraction, headers), .doc = "Each becomes the resource attribute `kafka.header.NAME`."},
     {0},
 };
@@ -165,14 +165,14 @@ const pc_option pc_kafka_receiver_options[] = {
     {PC_FIELD(pc_kafka_receiver_config, group_rebalance_strategy), .doc = "The old name, for one."},
     {PC_FIELD(pc_kafka_receiver_config, session_timeout), .preset = "10s", .min = "1ms", .max = "1h",
      .doc = "How long the partitions of a dead receiver wait for another."},
-    {PC_FIELD(pc_kafka_receiver_config, heartbeat_interval), .preset = "3s", .min = "1ms", .max = "1h"},
+    {PC_FIELD(pc_kafka_receiver_config, heartbeat_interval), .preset = "3s", .min = "1ms", .max = "1h", .doc = "Also how soon it hears of a rebalance."},
     {PC_FIELD(pc_kafka_receiver_config, revocation_timeout), .preset = "1m", .max = "1h",
      .doc = "How long a partition that [is to move](kafka.md#rebalancing) waits for its records to be exported."},
-    {PC_FIELD(pc_kafka_receiver_config, min_fetch_size), .preset = "1", .max = "100000000"},
+    {PC_FIELD(pc_kafka_receiver_config, min_fetch_size), .preset = "1", .max = "100000000", .doc = "The bytes that a fetch waits for."},
     {PC_FIELD(pc_kafka_receiver_config, max_fetch_size), .preset = "1048576",
      .doc = "Held to a [share of the memory budget](kafka.md#memory). A larger record is still read."},
-    {PC_FIELD(pc_kafka_receiver_config, max_partition_fetch_size), .preset = "1048576"},
-    {PC_FIELD(pc_kafka_receiver_config, max_fetch_wait), .preset = "250ms", .max = "30s"},
+    {PC_FIELD(pc_kafka_receiver_config, max_partition_fetch_size), .preset = "1048576", .doc = "The same for one partition."},
+    {PC_FIELD(pc_kafka_receiver_config, max_fetch_wait), .preset = "250ms", .max = "30s", .doc = "How long it waits for them."},
     {PC_SECTION(pc_kafka_receiver_config, autocommit, autocommit_schema)},
     {PC_SECTION(pc_kafka_receiver_config, message_marking, marking_schema)},
     {PC_SECTION(pc_kafka_receiver_config, error_backoff, backoff_schema)},
@@ -186,16 +186,18 @@ const pc_option pc_kafka_receiver_options[] = {
     {0},
 };
 
+/* The old key takes the place of the new one's default, also in what `print-config` shows. */
+static pc_status adopt_old_strategy(pc_kafka_receiver_config *c, const pc_check *check) {
+    const pc_node *list = pc_check_node(check, "group_rebalance_strategies");
+    if (list->is_default) c->group_rebalance_strategies.at[0] = list->first->text = c->group_rebalance_strategy;
+    if (pc_node_count(list) == 1 && strcmp(list->first->text, c->group_rebalance_strategy) == 0) return PC_OK;
+    return pc_reject(check->reading, list, "give this or group_rebalance_strategy, not both");
+}
+
 static pc_status check_strategies(pc_kafka_receiver_config *c, const pc_check *check) {
     const char *key = "group_rebalance_strategies";
-    if (c->group_rebalance_strategy) {
-        if (!pc_check_node(check, key)->is_default)
-            return pc_check_fail(check, key, "give this or its old name, not both");
-        key = "group_rebalance_strategy";
-        c->group_rebalance_strategies = (pc_texts){&c->group_rebalance_strategy, 1};
-    }
-    static const char *usual = COOPERATIVE;
-    if (!c->group_rebalance_strategies.count) c->group_rebalance_strategies = (pc_texts){&usual, 1};
+    if (c->group_rebalance_strategy) PC_TRY(adopt_old_strategy(c, check));
+    if (!c->group_rebalance_strategies.count) return pc_check_fail(check, key, "needs at least one entry");
     PC_EACH (strategy, c->group_rebalance_strategies) {
         pc_str name = pc_str_of(*strategy);
         bool is_eager = pc_str_equal(name, PC_STR("range")) || pc_str_equal(name, PC_STR("roundrobin"));

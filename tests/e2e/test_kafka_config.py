@@ -33,6 +33,8 @@ def check(role, settings, signal="profiles", command="validate"):
         ("receivers", "auth: {tls: {reload_interval: 1h}}", "reload_interval: not supported"),
         ("receivers", "group_rebalance_strategies: [sticky]", "not supported"),
         ("receivers", "group_rebalance_strategies: [cooperative-sticky, range]", "not supported"),
+        ("receivers", "group_rebalance_strategy: sticky", "not supported"),
+        ("receivers", "{group_rebalance_strategy: range, group_rebalance_strategies: [roundrobin]}", "not both"),
         ("receivers", "heartbeat_interval: 10s", "must be shorter than session_timeout"),
         ("receivers", r"profiles: {topics: ['^a\d']}", "no POSIX extended pattern"),
         ("receivers", "profiles: {topics: ['^a(']}", "no POSIX extended pattern"),
@@ -65,3 +67,15 @@ def test_passwords_are_not_printed():
     ):
         result = check("exporters", f"auth: {{{auth}}}", command="print-config")
         assert result.returncode == 0 and "username" in result.stdout and "hush" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("role", "settings"),
+    [
+        ("receivers", "{group_rebalance_strategy: range, tls: {}, telemetry: {metrics: {}}}"),
+        ("exporters", "{profiles: {message_key_from_metadata_key: k}, record_partitioner: {round_robin: null}}"),
+    ],
+)
+def test_the_printed_config_says_the_same(role, settings):
+    printed = check(role, settings, command="print-config").stdout
+    assert "kafka" in printed and run("print-config", f"--config=yaml:{printed}").stdout == printed
