@@ -10,7 +10,8 @@
 enum { RECORD_HEAD_BYTES = 4096 };
 
 static const pc_option destination_options[] = {
-    {PC_CHOICE(pc_kafka_destination, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto", .doc = "Of records."},
+    {PC_CHOICE(pc_kafka_destination, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto",
+     .doc = "Of records."},
     {PC_FIELD(pc_kafka_destination, topic_from_metadata_key),
      .doc = "A request with this header names its own topic. Needs the receiver's `include_metadata`."},
     {PC_FIELD(pc_kafka_destination, message_key_from_metadata_key), .doc = "This header is the record's key."},
@@ -40,7 +41,8 @@ static const pc_option_type name_or_none_option = {"text", read_name_or_none};
 
 /* The last argument is further rows, or {0}. */
 #define DESTINATION_SCHEMA(name, usual_topic, ...)                                                                     \
-    static const pc_option name##_options[] = {{PC_FIELD(pc_kafka_destination, topic), .preset = (usual_topic), .doc = "Unless a header or an attribute names another."},       \
+    static const pc_option name##_options[] = {{PC_FIELD(pc_kafka_destination, topic), .preset = (usual_topic),        \
+                                                .doc = "Unless a header or an attribute names another."},              \
                                                {.key = "", .type = &pc_inline_option, .schema = &destination_schema},  \
                                                __VA_ARGS__};                                                           \
     static const pc_schema name##_schema = {.options = name##_options, .check = check_destination}
@@ -71,7 +73,8 @@ static const pc_option producer_options[] = {
             "leader."},
     {PC_FIELD(pc_kafka_producer_config, max_message_bytes), .preset = "1000000", .min = "1000", .max = "1000000000",
      .doc = "Of a record, before compression. Keep it within the broker's `message.max.bytes`."},
-    {PC_CHOICE(pc_kafka_producer_config, compression, pc_kafka_codecs), .preset = "none", .doc = "Of the records that travel together."},
+    {PC_CHOICE(pc_kafka_producer_config, compression, pc_kafka_codecs), .preset = "none",
+     .doc = "Of the records that travel together."},
     {PC_SECTION(pc_kafka_producer_config, compression_params, compression_schema)},
     {PC_FIELD(pc_kafka_producer_config, linger), .preset = "10ms", .max = "15m",
      .doc = "How long a record waits for others to travel with."},
@@ -79,7 +82,8 @@ static const pc_option producer_options[] = {
      .doc = "The most that travel together."},
     {PC_FIELD(pc_kafka_producer_config, max_inflight_requests_per_broker), .preset = "1", .min = "1", .max = "1000000",
      .doc = "With `required_acks: all` it is always 5, and the order is still kept."},
-    {PC_FIELD(pc_kafka_producer_config, allow_auto_topic_creation), .preset = "true", .doc = "Asks the broker to make a topic that is not there."},
+    {PC_FIELD(pc_kafka_producer_config, allow_auto_topic_creation), .preset = "true",
+     .doc = "Asks the broker to make a topic that is not there."},
     {PC_TUNING("max_broker_write_bytes"), .doc = "each request stays within max_message_bytes"},
     {0},
 };

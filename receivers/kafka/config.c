@@ -45,7 +45,8 @@ static pc_status check_source(void *settings, const pc_check *check) {
         {PC_LIST(pc_kafka_source, topics), .preset = "[" usual_topic "]",                                              \
          .doc = "One that starts with `^` is a POSIX extended pattern."},                                              \
         {PC_LIST(pc_kafka_source, exclude_topics), .doc = "Such patterns."},                                           \
-        {PC_CHOICE(pc_kafka_source, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto", .doc = "Of records."},           \
+        {PC_CHOICE(pc_kafka_source, encoding, PC_NAMES("otlp_proto", "otlp_json")), .preset = "otlp_proto",            \
+         .doc = "Of records."},                                                                                        \
         {0},                                                                                                           \
     };                                                                                                                 \
     static const pc_schema name##_schema = {.options = name##_options, .check = check_source}
@@ -165,14 +166,18 @@ const pc_option pc_kafka_receiver_options[] = {
     {PC_FIELD(pc_kafka_receiver_config, group_rebalance_strategy), .doc = "The old name, for one."},
     {PC_FIELD(pc_kafka_receiver_config, session_timeout), .preset = "10s", .min = "1ms", .max = "1h",
      .doc = "How long the partitions of a dead receiver wait for another."},
-    {PC_FIELD(pc_kafka_receiver_config, heartbeat_interval), .preset = "3s", .min = "1ms", .max = "1h", .doc = "Also how soon it hears of a rebalance."},
+    {PC_FIELD(pc_kafka_receiver_config, heartbeat_interval), .preset = "3s", .min = "1ms", .max = "1h",
+     .doc = "Also how soon it hears of a rebalance."},
     {PC_FIELD(pc_kafka_receiver_config, revocation_timeout), .preset = "1m", .max = "1h",
      .doc = "How long a partition that [is to move](kafka.md#rebalancing) waits for its records to be exported."},
-    {PC_FIELD(pc_kafka_receiver_config, min_fetch_size), .preset = "1", .max = "100000000", .doc = "The bytes that a fetch waits for."},
+    {PC_FIELD(pc_kafka_receiver_config, min_fetch_size), .preset = "1", .max = "100000000",
+     .doc = "The bytes that a fetch waits for."},
     {PC_FIELD(pc_kafka_receiver_config, max_fetch_size), .preset = "1048576",
      .doc = "Held to a [share of the memory budget](kafka.md#memory). A larger record is still read."},
-    {PC_FIELD(pc_kafka_receiver_config, max_partition_fetch_size), .preset = "1048576", .doc = "The same for one partition."},
-    {PC_FIELD(pc_kafka_receiver_config, max_fetch_wait), .preset = "250ms", .max = "30s", .doc = "How long it waits for them."},
+    {PC_FIELD(pc_kafka_receiver_config, max_partition_fetch_size), .preset = "1048576",
+     .doc = "The same for one partition."},
+    {PC_FIELD(pc_kafka_receiver_config, max_fetch_wait), .preset = "250ms", .max = "30s",
+     .doc = "How long it waits for them."},
     {PC_SECTION(pc_kafka_receiver_config, autocommit, autocommit_schema)},
     {PC_SECTION(pc_kafka_receiver_config, message_marking, marking_schema)},
     {PC_SECTION(pc_kafka_receiver_config, error_backoff, backoff_schema)},

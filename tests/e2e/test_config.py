@@ -349,10 +349,12 @@ def test_version_help_and_components():
     assert "print-config" in run("--help").stdout
     listed = yaml.safe_load(run("components").stdout)
     assert {role: [each["name"] for each in listed[role]] for role in ("receivers", "processors", "exporters")} == {
-        "receivers": ["nop", "otlp", "otlp_json_file", "pprof", "pyroscope"],
+        "receivers": ["kafka", "nop", "otlp", "otlp_json_file", "pprof", "pyroscope"],
         "processors": [
+            "aggregate",
             "attributes",
             "batch",
+            "cumulativetodelta",
             "filter",
             "fold",
             "memory_limiter",
@@ -361,7 +363,7 @@ def test_version_help_and_components():
             "sample_type",
             "transform",
         ],
-        "exporters": ["debug", "file", "nop", "otlp_grpc", "otlp_http", "web"],
+        "exporters": ["debug", "file", "kafka", "nop", "otlp_grpc", "otlp_http", "web"],
     }
 
 
