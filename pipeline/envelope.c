@@ -13,7 +13,9 @@ size_t pc_request_limit(const char *receiver, const char *key, uint64_t bytes) {
 void pc_outcome_join(pc_outcome *so_far, const pc_outcome *another) {
     bool is_worse = another->status == PC_OK ? so_far->status == PC_OK && !so_far->rejected && *another->error.text
                                              : !pc_outcome_is_retryable(so_far);
+    bool is_only_queued = so_far->is_only_queued || another->is_only_queued;
     if (is_worse) *so_far = *another;
+    so_far->is_only_queued = is_only_queued;
 }
 
 void pc_complete(pc_completion completion, const pc_outcome *outcome) {
@@ -52,6 +54,7 @@ void pc_envelope_share(pc_envelope *to, const pc_envelope *from) {
 
 void pc_envelope_clear(pc_envelope *envelope) {
     pc_blob_release(&envelope->metadata);
+    pc_blob_release(&envelope->label);
     pc_blob_release(&envelope->payload.bytes);
     pc_batch_release(&envelope->batch);
     if (envelope->cargo) envelope->cargo->destroy(envelope->cargo);
@@ -60,6 +63,7 @@ void pc_envelope_clear(pc_envelope *envelope) {
 
 size_t pc_envelope_bytes(const pc_envelope *envelope) {
     return (envelope->metadata ? envelope->metadata->bytes.size : 0) +
+           (envelope->label ? envelope->label->bytes.size : 0) +
            (envelope->payload.bytes ? envelope->payload.bytes->bytes.size : 0) +
            (envelope->batch ? pc_batch_bytes(envelope->batch) : 0) + (envelope->cargo ? envelope->cargo->bytes : 0);
 }

@@ -12,7 +12,7 @@
 #include "proto/revision.h"
 #include "proto/signal.h"
 
-typedef enum { PC_BY_OTHER_MEANS, PC_BY_GRPC, PC_BY_HTTP } pc_transport;
+typedef enum { PC_BY_OTHER_MEANS, PC_BY_GRPC, PC_BY_HTTP, PC_BY_KAFKA } pc_transport;
 
 /* How a request is to be written as bytes. */
 typedef struct {
@@ -48,6 +48,7 @@ typedef struct {
     uint64_t rejected;       /* in a partial success: so many profiles, or items of another signal */
     pc_code backend_code;    /* if a backend refused */
     uint64_t retry_after_ms; /* if it said when to come back */
+    bool is_only_queued;     /* a success in spite of `awaits_delivery`, as a reload could wait no longer */
 } pc_outcome;
 
 static inline bool pc_outcome_is_retryable(const pc_outcome *outcome) {
@@ -93,6 +94,7 @@ typedef struct {
     pc_signal signal;
     pc_transport transport; /* that it came by */
     pc_blob *metadata;      /* of the request, or NULL; see pipeline/metadata.h */
+    pc_blob *label;         /* of a piece that was sorted for its stage, or NULL; see pipeline/sorting.h */
     pc_payload payload;     /* the data as bytes, */
     pc_batch *batch;        /* or decoded, perhaps beside checked bytes that say the same, */
     pc_cargo *cargo;        /* or in a form of its consumer's own, or none for one that only counts */
@@ -102,6 +104,9 @@ typedef struct {
     bool awaits_delivery;     /* success is to mean exported or stored; otherwise it means taken by every queue */
     bool is_promised;         /* its sender was already told of success, so it may use the memory reserve */
     pc_completion completion;
+    /* If set, it is called once a worker is done with the data and the queues have been asked to take it: long before
+     * the completion, or just after it. By this a source can pace itself, and keep its data in order. */
+    pc_completion handover;
     pc_receipt *receipt; /* only in what `apply` gives back */
 } pc_envelope;
 
