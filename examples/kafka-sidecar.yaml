@@ -13,7 +13,7 @@ receivers:
       - endpoint: ${env:PPROF_URL:-http://localhost:6060}
         resource_attributes:
           service.name: ${env:SERVICE_NAME:-my-service}
-          service.instance.id: ${env:INSTANCE_ID:-my-service-1} # every pod's localhost:6060 looks alike
+          service.instance.id: ${env:HOSTNAME:-localhost} # in a pod, its name
 
 processors:
   memory_limiter:

@@ -107,6 +107,8 @@ static inline bool pc_stage_stores(const pc_stage *stage) {
 /* Takes over the envelope, and sends it through every pipeline that the outlet feeds. All queues take it, or none. */
 void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope);
 
+void pc_outlet_flush(const pc_outlet *outlet); /* what is being gathered behind it leaves now */
+
 bool pc_outlet_takes(const pc_outlet *outlet, pc_signal signal); /* whether it feeds a pipeline of that signal */
 
 /* For `start`: what the extension `id` offers, which has to be in use. Without an id, the first gives NULL. */

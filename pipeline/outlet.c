@@ -254,6 +254,15 @@ void pc_outlet_send(pc_outlet *outlet, pc_envelope envelope) {
     pc_pool_submit(outlet->owner->workers, &j->job);
 }
 
+void pc_outlet_flush(const pc_outlet *outlet) {
+    PC_EACH (route, outlet->routes) {
+        PC_EACH (sink, (*route)->sinks) {
+            if ((*sink)->queue) pc_queue_flush((*sink)->queue);
+            pc_outlet_flush((*sink)->stage.outlet);
+        }
+    }
+}
+
 bool pc_outlet_takes(const pc_outlet *outlet, pc_signal signal) {
     PC_EACH (route, outlet->routes)
         if ((*route)->signal == signal) return true;

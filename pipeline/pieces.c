@@ -180,10 +180,10 @@ static bool is_sorted_for(const pc_stage *stage) {
     return stage->signal == PC_PROFILES && pc_stage_delivery(stage)->sorted_by.count;
 }
 
-static pc_status add_labelled(void *context, pc_blob *label, pc_parcel *pile, pc_error *err) {
+static pc_status add_labelled(void *context, pc_blob *label, pc_parcel *bin, pc_error *err) {
     const labelling *l = context;
     pc_pieces cut = {0};
-    pc_status status = add_cut(&cut, l->make, l->stage, pile, err);
+    pc_status status = add_cut(&cut, l->make, l->stage, bin, err);
     for (pc_piece *piece = cut.first; piece; piece = piece->next) {
         piece->envelope.label = pc_blob_retain(label);
         piece->bytes += label->bytes.size;

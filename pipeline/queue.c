@@ -144,14 +144,15 @@ void pc_queue_withdraw(pc_queue_entry *entry, pc_pieces *out) {
     free_entry(entry);
 }
 
-/* Merging needs as much memory again, and more requests come meanwhile. A queue that drops must not fill up with open
- * lots while its backend has nothing to do. */
+/* Joining needs as much memory again, and more requests come meanwhile; a sum is mostly made already. A queue that
+ * drops must not fill up with open lots while its backend has nothing to do. */
 static bool must_flush(const pc_queue *queue) {
     bool is_half_full = queue->size > queue->config->queue_size / 2 ||
                         (queue->backlog && pc_backlog_file_bytes(queue->backlog) > queue->file_room / 2);
     bool is_at_risk = pc_queue_drops(queue) && is_half_full && pc_courier_bytes(queue->courier) == 0;
     return queue->phase != PC_QUEUE_RUNNING || is_at_risk ||
-           pc_batcher_open_bytes(queue->batcher) > pc_queue_share_of_memory(queue) / 4;
+           pc_batcher_open_bytes(queue->batcher) >
+               pc_queue_share_of_memory(queue) / (queue->config->batch.adds_up ? 2 : 4);
 }
 
 void pc_queue_send_on(pc_queue_entry *entry) {
@@ -169,6 +170,10 @@ void pc_queue_send_on(pc_queue_entry *entry) {
     } else {
         pc_courier_send(queue->courier, shipment);
     }
+}
+
+void pc_queue_flush(pc_queue *queue) {
+    pc_batcher_flush(queue->batcher);
 }
 
 static pc_status equip(pc_queue *queue, pc_error *err) {

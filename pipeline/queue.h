@@ -42,6 +42,8 @@ typedef enum { PC_TURN_OF_NETWORK, PC_TURN_OF_LOCAL, PC_TURN_OF_SURE, PC_TURN_CO
 
 pc_turn pc_queue_turn(const pc_queue_entry *entry);
 
+void pc_queue_flush(pc_queue *queue); /* what it has gathered leaves now */
+
 /* After either of these a queue gathers and blocks no more, and takes promised data however full it is. With the first,
  * its stage is stopping: it retries sooner, and only for a few seconds more. With the second it runs on after a reload,
  * and tells senders that wait for a turn or a retry to come back. In both cases, what is stored stays there. */

@@ -118,7 +118,10 @@ static void end_revocation_if_due(pc_member *member) {
     rd_kafka_t *handle = pc_kafka_handle(member->client);
     size_t under_way = count_under_way(member, true);
     bool is_lost = rd_kafka_assignment_lost(handle);
-    if (under_way && !is_lost && pc_timer_is_started(member->patience)) return;
+    if (under_way && !is_lost && pc_timer_is_started(member->patience)) {
+        pc_outlet_flush(member->stage->outlet);
+        return;
+    }
     if (under_way)
         pc_log(PC_LOG_WARN, member->stage->id, "%zu records may arrive twice, as %s", under_way,
                is_lost ? "the group has taken their partitions away" : "revocation_timeout has run out");

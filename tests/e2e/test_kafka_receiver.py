@@ -263,16 +263,31 @@ def test_a_partition_moves_only_when_its_records_are_exported(cluster, backend, 
     assert arrivals(backend).keys() == set(range(1, 11))  # and once each with a real broker, which takes the commit
 
 
-def test_what_is_held_beyond_revocation_timeout_is_left_to_the_next_reader(cluster, backend, gateway):
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_what_a_processor_holds_leaves_when_a_partition_is_to_move(cluster, backend, gateway, holder):
     numbers = range(1, 9)
     fill(cluster, numbers, partitions=2)
-    first = gateway(processors={"batch": HOLDERS["batch"]}, revocation_timeout="100ms")
+    first = gateway(processors={holder: HOLDERS[holder]}, revocation_timeout="1h")
     wait_until_held(first, len(numbers))
+    gateway(processors={holder: HOLDERS[holder]})
+    first.wait_for_log("\tGave up ")
+    assert arrivals(backend) == once_each(numbers)
+
+
+def test_what_is_not_exported_by_revocation_timeout_is_left_to_the_next_reader(cluster, backend, backends, gateway):
+    numbers = range(1, 9)
+    fill(cluster, numbers, partitions=2)
+    sick = backends("http")
+    sick.usual_answer = sick.busy()
+    first = gateway(sick.settings | QUICK_RETRIES, revocation_timeout="100ms")
+    wait_until(lambda: len({attempt.body for attempt in sick.attempts}) == len(numbers), "a try for each")
     gateway()
     first.wait_for_log("4 records may arrive twice, as revocation_timeout has run out")
     backend.wait_for_accepted(4)
+    scrape_when(first, "otelcol_exporter_in_flight_requests", 4)
+    sick.usual_answer = sick.success
     first.stop()
-    assert arrivals(backend) == once_each(numbers)
+    assert arrivals(backend, sick) == once_each(numbers)
 
 
 @pytest.mark.parametrize("strategy", ["cooperative-sticky", "range"])
