@@ -122,6 +122,9 @@ embed_page(exporters pc_live_page exporters/web/page/live.html)
 
 add_executable(profcol cli/main.c)
 target_link_libraries(profcol pc_cli)
+if(PROFCOL_SANITIZE_THREADS)
+  target_sources(profcol PRIVATE tests/c11_threads.c)
+endif()
 include(cmake/install.cmake)
 include(cmake/package.cmake)
 
