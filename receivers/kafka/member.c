@@ -14,6 +14,7 @@ enum {
     /* A member that has not polled for this long is taken for stuck, and the group waits this long for it to rejoin. */
     USUAL_POLL_INTERVAL_MS = 300000,
     SIGN_OF_LIFE_MS = 60000,
+    FLUSH_AGAIN_MS = 100, /* what one stage flushes, the next may gather */
 };
 
 static uint64_t fetch_bytes(const pc_member *member, uint64_t asked) {
@@ -120,6 +121,7 @@ static void end_revocation_if_due(pc_member *member) {
     bool is_lost = rd_kafka_assignment_lost(handle);
     if (under_way && !is_lost && pc_timer_is_started(member->patience)) {
         pc_outlet_flush(member->stage->outlet);
+        pc_timer_start(member->sign_of_life, FLUSH_AGAIN_MS);
         return;
     }
     if (under_way)

@@ -155,7 +155,6 @@ static void on_handover(void *context, const pc_outcome *outcome) {
     pc_partition *p = context;
     let_go(p->member, p->worker_bytes);
     p->with_worker = NULL;
-    if (p->member->revoked) pc_kafka_serve_soon(p->member->client); /* to flush this one too */
     send_next(p);
 }
 

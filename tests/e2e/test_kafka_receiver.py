@@ -263,13 +263,14 @@ def test_a_partition_moves_only_when_its_records_are_exported(cluster, backend, 
     assert arrivals(backend).keys() == set(range(1, 11))  # and once each with a real broker, which takes the commit
 
 
-@pytest.mark.parametrize("holder", HOLDERS)
-def test_what_a_processor_holds_leaves_when_a_partition_is_to_move(cluster, backend, gateway, holder):
+@pytest.mark.parametrize("holders", ["batch", "aggregate", "batch,aggregate"])
+def test_what_a_processor_holds_leaves_when_a_partition_is_to_move(cluster, backend, gateway, holders):
+    processors = {holder: HOLDERS[holder] for holder in holders.split(",")}
     numbers = range(1, 9)
     fill(cluster, numbers, partitions=2)
-    first = gateway(processors={holder: HOLDERS[holder]}, revocation_timeout="1h")
+    first = gateway(processors=processors, revocation_timeout="20s")
     wait_until_held(first, len(numbers))
-    gateway(processors={holder: HOLDERS[holder]})
+    gateway(processors=processors)
     first.wait_for_log("\tGave up ")
     assert arrivals(backend) == once_each(numbers)
 
