@@ -32,7 +32,6 @@ exporters:
     brokers: ${env:KAFKA_BROKERS:-kafka:9092}
     producer:
       compression: zstd
-    timeout: 2m # longer than a broker's restart, so that no record is written twice
 
 service:
   workers: 1

@@ -152,7 +152,7 @@ const pc_option pc_kafka_exporter_options[] = {
     {PC_SECTION(pc_kafka_exporter_config, producer, producer_schema)},
     {PC_REVISION_TO_WRITE(pc_kafka_exporter_config)},
     {PC_FIELD(pc_kafka_exporter_config, timeout), .preset = "5s", .max = "24h",
-     .doc = "For one attempt, within which librdkafka [tries again](kafka.md#guarantees) by itself; 0 is no limit."},
+     .doc = "For one attempt. The next [waits for the same record](kafka.md#guarantees); 0 is no limit."},
     {PC_INLINE(pc_kafka_exporter_config, delivery, delivery_schema)},
     {0},
 };

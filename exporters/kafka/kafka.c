@@ -15,13 +15,15 @@ static pc_form form(const void *settings) {
 }
 
 static pc_status start(pc_stage *stage, pc_error *err) {
-    pc_producer *producer = stage->state;
-    producer->stage = stage;
-    return pc_producer_start(producer, err);
+    return pc_producer_start(stage->state, stage, err);
+}
+
+static void give_up(pc_stage *stage) {
+    pc_producer_stop(stage->state, "drain_timeout has run out");
 }
 
 static void stop(pc_stage *stage) {
-    pc_producer_stop(stage->state, "drain_timeout has run out");
+    pc_producer_free(stage->state);
 }
 
 static pc_status admit(const pc_stage *stage, const pc_envelope *envelope, pc_error *err) {
@@ -56,7 +58,7 @@ static void consume(pc_stage *stage, const pc_envelope *envelope) {
     pc_str key = look_up(envelope->label, to->message_key_from_attribute, PC_STR(""));
     pc_record record = {.topic = look_up(envelope->metadata, to->topic_from_metadata_key, topic),
                         .key = look_up(envelope->metadata, to->message_key_from_metadata_key, key),
-                        .value = envelope->payload.bytes->bytes,
+                        .value = envelope->payload.bytes,
                         .headers = make_headers(config, envelope)};
     pc_producer_write(stage->state, record, envelope->completion);
 }
@@ -72,7 +74,7 @@ const pc_component pc_kafka_exporter = {
     .delivery = delivery,
     .form = form,
     .start = start,
-    .abort = stop,
+    .abort = give_up,
     .stop = stop,
     .admit = admit,
     .consume = consume,

@@ -124,6 +124,10 @@ class MockCluster(Cluster):
     def start(self):
         assert self._call("broker_set_up", 1) == 0
 
+    def delay_answers(self, milliseconds):
+        """Requests still take effect at once."""
+        assert self._call("broker_set_rtt", 1, milliseconds) == 0
+
     def reply_with(self, kind, *codes):
         """To the next requests of that kind. Each is a number of KafkaError; 0 lets one through."""
         self._call("push_request_errors_array", kind, ctypes.c_size_t(len(codes)), (ctypes.c_int * len(codes))(*codes))

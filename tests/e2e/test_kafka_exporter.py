@@ -8,8 +8,8 @@ from confluent_kafka import KafkaError
 
 import otlp
 import signals
-from daemon import ONE_ATTEMPT, QUICK_RETRIES, run
-from metrics import scrape_when
+from daemon import ONE_ATTEMPT, QUICK_RETRIES, run, wait_until
+from metrics import scrape, scrape_when
 from otlp import Profile
 
 WITH_METADATA = {"otlp": {"protocols": {"http": {"endpoint": "127.0.0.1:0", "include_metadata": True}}}}
@@ -105,6 +105,22 @@ def test_a_retry_writes_only_the_records_that_failed(cluster, pipeline):
     assert daemon.send(otlp.build(of("shop"), of("bank"), of("mail"))).ok
     assert sorted(record.key for record in cluster.records()) == [b"bank", b"mail", b"shop"]
     daemon.wait_for_log("Will retry")
+
+
+@pytest.mark.parametrize("pause", ["10ms", "4s"], ids=["answer during an attempt", "answer between two"])
+def test_a_record_that_is_stored_but_not_answered_in_time_is_not_written_again(cluster, pipeline, pause):
+    pauses = {"initial_interval": pause, "randomization_factor": 0}
+    cluster.create_topic()
+    daemon = pipeline(cluster.exporter(timeout="200ms", retry_on_failure=pauses))
+    assert daemon.send(otlp.build(of("shop", {"first": 1}))).ok
+    scrape_when(daemon, "otelcol_exporter_sent_profile_samples", 1)
+    retries = scrape(daemon).total("profcol_exporter_retries")
+    cluster.delay_answers(3000)
+    assert daemon.send(otlp.build(of("shop", {"second": 1}))).ok
+    wait_until(lambda: scrape(daemon).total("profcol_exporter_retries") > retries, "the attempt to time out")
+    cluster.delay_answers(0)
+    scrape_when(daemon, "otelcol_exporter_sent_profile_samples", 2)
+    assert by_key(cluster.records()) == {b"shop": {"first": 1, "second": 1}}
 
 
 def test_a_client_that_gives_up_is_replaced(cluster, pipeline):

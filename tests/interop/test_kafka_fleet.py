@@ -1,5 +1,6 @@
 """Two sidecars and two gateways around a real broker, while things fail."""
 
+import signal
 import threading
 from collections import Counter
 
@@ -7,8 +8,9 @@ import pytest
 
 import otlp
 from cluster import GROUP
-from daemon import wait_until
-from load import arrivals, numbered
+from daemon import QUICK_RETRIES, wait_until
+from load import SAMPLES, arrivals, numbered
+from metrics import scrape, scrape_when
 
 SERVICES = 16  # enough to fill every partition
 MOST_REQUESTS = 20_000
@@ -66,13 +68,25 @@ def broker(own_broker):
     return own_broker
 
 
+def test_a_broker_that_stalls_beyond_the_timeout_gets_each_record_once(broker, pipeline):
+    sidecar = pipeline(broker.exporter(timeout="500ms", **QUICK_RETRIES))
+    assert sidecar.send(numbered(1)).ok
+    scrape_when(sidecar, "otelcol_exporter_sent_profile_samples", SAMPLES)
+    retries = scrape(sidecar).total("profcol_exporter_retries")
+    broker.process.send_signal(signal.SIGSTOP)
+    assert sidecar.send(numbered(2)).ok
+    wait_until(lambda: scrape(sidecar).total("profcol_exporter_retries") > retries + 3, "retries")
+    broker.process.send_signal(signal.SIGCONT)
+    scrape_when(sidecar, "otelcol_exporter_sent_profile_samples", 2 * SAMPLES)
+    assert sorted(map(number_in, broker.records())) == [1, 2]
+
+
 def test_a_gateway_is_killed_and_the_broker_restarts(broker, backends, pipeline):
     def start_gateway(backend):
         receivers = broker.receiver(session_timeout="6s", autocommit={"interval": "1s"})
         return pipeline({backend.exporter: backend.settings}, {"aggregate": {"interval": "300ms"}}, receivers)
 
-    # Within one attempt the producer is idempotent, so the timeout has to span the restart.
-    sidecars = [pipeline(broker.exporter(timeout="5m", sending_queue={"queue_size": MOST_REQUESTS})) for _ in range(2)]
+    sidecars = [pipeline(broker.exporter(sending_queue={"queue_size": MOST_REQUESTS})) for _ in range(2)]
     doomed_backend, surviving_backend = backends("http"), backends("http")
     doomed, survivor = start_gateway(doomed_backend), start_gateway(surviving_backend)
 
