@@ -1,15 +1,19 @@
 /* POST /ingest: one series, named in the query, with a body that is a recording or a form that holds one. */
 #include "base/digits.h"
+#include "formats/collapsed/collapsed.h"
+#include "formats/jfr/jfr.h"
 #include "formats/jfr/reader.h"
 #include "formats/multipart.h"
+#include "formats/pprof/pprof.h"
 #include "formats/pyroscope/upload.h"
 
-typedef enum { PPROF, JFR, STACKS } format;
+typedef enum { UNNAMED, PPROF, JFR, STACKS } format;
 enum { PROFILE_PART, JFR_PART, LABELS_PART, CONFIG_PART, PREVIOUS_PART, PART_COUNT };
 
 typedef struct {
     const pc_ingest_head *head;
     pc_form_part parts[PART_COUNT];
+    pc_blob *recording; /* without its gzip */
     pc_upload upload;
     pc_upload_series series;
 } ingestion;
@@ -52,7 +56,7 @@ static pc_status choose_format(const ingestion *in, bool is_form, format *out, p
     pc_str binary = PC_STR("binary/octet-stream+"); /* as the oldest SDKs name a trie or a tree */
     if (name.size == 0 && pc_str_starts_with(media_type, binary)) name = pc_str_after(media_type, binary.size);
     if (name.size == 0)
-        *out = !is_form ? STACKS : in->parts[JFR_PART].content.at ? JFR : PPROF;
+        *out = !is_form ? UNNAMED : in->parts[JFR_PART].content.at ? JFR : PPROF;
     else if (is(name, "pprof") || is(name, "jfr"))
         *out = is(name, "jfr") ? JFR : PPROF;
     else if (is(name, "folded") || is(name, "collapsed") || is(name, "groups") || is(name, "lines"))
@@ -61,6 +65,12 @@ static pc_status choose_format(const ingestion *in, bool is_form, format *out, p
         return pc_fail(err, PC_UNSUITABLE, "the format \"%.*s\" is not supported; send pprof, jfr, folded or lines",
                        PC_STR_ARG(name));
     return PC_OK;
+}
+
+/* To Pyroscope a bare body without a format is always text, but these two cannot be mistaken for that. */
+static format recognise(pc_str recording) {
+    if (pc_is_collapsed(recording)) return STACKS;
+    return pc_is_jfr(recording) ? JFR : pc_is_pprof(recording) ? PPROF : STACKS;
 }
 
 /* `shop{region=eu}`, or for text also `shop.cpu{region=eu}`. */
@@ -73,9 +83,9 @@ static pc_status read_name(ingestion *in, format body_format, pc_str *suffix, pc
     return pc_upload_series_finish(&in->series, application, err);
 }
 
-static pc_status read_pprof(ingestion *in, pc_str bytes, pc_error *err) {
+static pc_status read_pprof(ingestion *in, pc_error *err) {
     pc_batch *recording = NULL;
-    PC_TRY(pc_upload_read_pprof(&in->upload, bytes, &recording, err));
+    PC_TRY(pc_pprof_decode(in->recording, 0, &recording, err)); /* with no room for a second layer of gzip */
     return pc_upload_add(&in->upload, recording, &in->series.stamp, err);
 }
 
@@ -95,15 +105,13 @@ static pc_status read_labels(ingestion *in, pc_blob **plain, pc_jfr_contexts *co
     return pc_jfr_contexts_read(contexts, (*plain)->bytes, err);
 }
 
-static pc_status read_jfr(ingestion *in, pc_str bytes, pc_error *err) {
+static pc_status read_jfr(ingestion *in, pc_error *err) {
     pc_jfr_reader reader = {0};
-    pc_blob *labels = NULL, *file = NULL;
+    pc_blob *labels = NULL;
     pc_status status = read_labels(in, &labels, &reader.contexts, err);
     if (status != PC_OK) pc_error_prepend(err, "its labels");
-    if (status == PC_OK) status = pc_upload_unpack(&in->upload, bytes, &file, err);
-    if (status == PC_OK) status = read_chunks(in, &reader, file->bytes, err);
+    if (status == PC_OK) status = read_chunks(in, &reader, in->recording->bytes, err);
     pc_jfr_reader_free(&reader);
-    pc_blob_release(&file);
     pc_blob_release(&labels);
     return status;
 }
@@ -120,21 +128,29 @@ static pc_status read_form(ingestion *in, format body_format, pc_str *body, pc_e
     return PC_OK;
 }
 
+static pc_status take_recording(ingestion *in, pc_str body, format *out, pc_error *err) {
+    bool is_form = pc_is_multipart(in->head->content_type);
+    if (is_form) PC_TRY(pc_multipart_read(in->head->content_type, body, in->parts, PART_COUNT, err));
+    PC_TRY(choose_format(in, is_form, out, err));
+    if (is_form) PC_TRY(read_form(in, *out, &body, err));
+    PC_TRY(pc_upload_unpack(&in->upload, body, &in->recording, err));
+    if (*out == UNNAMED) *out = recognise(in->recording->bytes);
+    return PC_OK;
+}
+
 static pc_status ingest(ingestion *in, pc_str body, pc_error *err) {
     pc_stamp *stamp = &in->series.stamp;
-    bool is_form = pc_is_multipart(in->head->content_type);
     format body_format;
     pc_str suffix = {0};
-    if (is_form) PC_TRY(pc_multipart_read(in->head->content_type, body, in->parts, PART_COUNT, err));
-    PC_TRY(choose_format(in, is_form, &body_format, err));
+    PC_TRY(take_recording(in, body, &body_format, err));
     PC_TRY_AT(read_name(in, body_format, &suffix, err), err, "the parameter \"name\"");
     PC_TRY(read_times(in->head, stamp, err));
-    if (is_form) PC_TRY(read_form(in, body_format, &body, err));
     stamp->is_delta = in->series.temporality != PC_IS_CUMULATIVE;
-    if (body_format == PPROF) PC_TRY_AT(read_pprof(in, body, err), err, "as pprof");
-    if (body_format == JFR) PC_TRY_AT(read_jfr(in, body, err), err, "as JFR");
+    if (body_format == PPROF) PC_TRY_AT(read_pprof(in, err), err, "as pprof");
+    if (body_format == JFR) PC_TRY_AT(read_jfr(in, err), err, "as JFR");
     if (body_format == STACKS)
-        PC_TRY_AT(pc_upload_read_stacks(&in->upload, in->head, suffix, body, stamp, err), err, "as collapsed stacks");
+        PC_TRY_AT(pc_upload_read_stacks(&in->upload, in->head, suffix, in->recording->bytes, stamp, err), err,
+                  "as collapsed stacks");
     return PC_OK;
 }
 
@@ -147,6 +163,7 @@ pc_status pc_ingest_decode(const pc_ingest_head *head, pc_str body, size_t max_b
                               [PREVIOUS_PART].name = "prev_profile"},
                     .upload.max_bytes = max_bytes};
     pc_status status = ingest(&in, body, err);
+    pc_blob_release(&in.recording);
     pc_upload_series_free(&in.series);
     return pc_upload_finish(&in.upload, status, out, err);
 }

@@ -1,4 +1,5 @@
 /* A PushRequest: any number of series, each with its labels and its pprof files. */
+#include "formats/pprof/pprof.h"
 #include "formats/pyroscope/upload.h"
 #include "proto/json/json.h"
 #include "proto/pyroscope.pb-c.h"
@@ -23,12 +24,20 @@ static pc_status read_labels(pc_upload_series *series, pc_reader in, pc_error *e
     return pc_upload_series_finish(series, PC_STR(""), err);
 }
 
+static pc_status read_pprof(pc_upload *upload, pc_str bytes, pc_batch **out, pc_error *err) {
+    pc_blob *plain;
+    PC_TRY(pc_upload_unpack(upload, bytes, &plain, err));
+    pc_status status = pc_pprof_decode(plain, 0, out, err); /* with no room for a second layer of gzip */
+    pc_blob_release(&plain);
+    return status;
+}
+
 /* Where no label says it, only a duration shows a delta: Go's ever-growing profiles have none, and an SDK's have. */
 static pc_status read_sample(pc_upload *upload, pc_upload_series *series, pc_reader sample, pc_error *err) {
     pc_str bytes = field_of(sample, BYTES(RAW_PROFILE));
     PC_TRY(sample.fault->status);
     pc_batch *recording = NULL;
-    PC_TRY(pc_upload_read_pprof(upload, bytes, &recording, err));
+    PC_TRY(read_pprof(upload, bytes, &recording, err));
     bool has_duration = recording->profiles.count && recording->profiles.at[0].duration_ns;
     series->stamp.is_delta =
         series->temporality == PC_DELTA_UNSTATED ? has_duration : series->temporality == PC_IS_DELTA;

@@ -24,8 +24,7 @@ static pc_status on_value(void *context, pc_json_token token, pc_str text) {
     if (r->setting == DISPLAY_NAME && token == PC_JSON_STRING && series->stamp.profile_name.size == 0)
         series->stamp.profile_name = pc_contention_name(pc_str_cut(&text, '_'));
     bool is_true = token == PC_JSON_BOOL && pc_str_equal(text, PC_STR("true"));
-    if (r->setting == CUMULATIVE && is_true && series->temporality == PC_DELTA_UNSTATED)
-        series->temporality = PC_IS_CUMULATIVE;
+    if (r->setting == CUMULATIVE && is_true) series->temporality = PC_IS_CUMULATIVE;
     r->setting = OTHER;
     r->level += pc_json_opens(token);
     return PC_OK;

@@ -28,7 +28,7 @@ pc_status pc_upload_series_add_label(pc_upload_series *series, pc_str name, pc_s
     if (name.size == 0) return pc_fail(err, PC_INVALID, "a label has no name");
     if (value.size == 0) return PC_OK;
     if (!pc_utf8_move(&name, &series->text) || !pc_utf8_move(&value, &series->text)) return pc_fail_nomem(err);
-    if (is(name, "__name__"))
+    if (is(name, "__name__") && pc_contention_name(value).size)
         series->stamp.profile_name = pc_contention_name(value);
     else if (is(name, "__delta__")) /* whether the server is to subtract */
         series->temporality = is(value, "false") ? PC_IS_DELTA : PC_IS_CUMULATIVE;

@@ -4,6 +4,7 @@
 #include "formats/collapsed/collapsed.h"
 #include "formats/collapsed/syntax.h"
 #include "formats/pyroscope/upload.h"
+#include "formats/stranger.h"
 
 enum { USUAL_SAMPLE_RATE_HZ = 100 };
 
@@ -123,10 +124,8 @@ pc_status pc_upload_read_stacks(pc_upload *upload, const pc_ingest_head *head, p
     const quantity *what = suffix.size ? quantity_of(suffix) : quantity_by_units(head);
     if (!what) return pc_fail(err, PC_INVALID, "unknown units \"%.*s\"", PC_STR_ARG(head->units));
     if (stamp->profile_name.size == 0) stamp->profile_name = pc_contention_name(pc_str_cut(&suffix, '_'));
-    pc_blob *plain;
-    PC_TRY(pc_upload_unpack(upload, text, &plain, err));
+    if (pc_is_go_debug_text(text)) return pc_fail(err, PC_INVALID, "%s", pc_explain_stranger(text));
     pc_batch *recording = NULL;
-    pc_status status = decode(head, what, plain->bytes, &recording, err);
-    pc_blob_release(&plain);
-    return status == PC_OK ? pc_upload_add(upload, recording, stamp, err) : status;
+    PC_TRY(decode(head, what, text, &recording, err));
+    return pc_upload_add(upload, recording, stamp, err);
 }

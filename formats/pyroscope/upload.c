@@ -1,7 +1,6 @@
 #include "formats/pyroscope/upload.h"
 
 #include "base/compress.h"
-#include "formats/pprof/pprof.h"
 #include "pprofile/concat.h"
 
 pc_status pc_upload_unpack(pc_upload *upload, pc_str bytes, pc_blob **out, pc_error *err) {
@@ -17,14 +16,6 @@ pc_status pc_upload_unpack(pc_upload *upload, pc_str bytes, pc_blob **out, pc_er
     if (status == PC_TOO_LARGE)
         return pc_fail(err, status, "the request unpacks to more than the limit of %zu bytes", upload->max_bytes);
     return status != PC_OK || *out ? status : pc_fail_nomem(err);
-}
-
-pc_status pc_upload_read_pprof(pc_upload *upload, pc_str bytes, pc_batch **out, pc_error *err) {
-    pc_blob *plain;
-    PC_TRY(pc_upload_unpack(upload, bytes, &plain, err));
-    pc_status status = pc_pprof_decode(plain, 0, out, err); /* with no room for a second layer of gzip */
-    pc_blob_release(&plain);
-    return status;
 }
 
 /* Most requests have one recording, which then needs no copy. */

@@ -35,7 +35,6 @@ typedef struct {
 
 /* A copy of `bytes`, without the gzip that they may have. */
 pc_status pc_upload_unpack(pc_upload *upload, pc_str bytes, pc_blob **out, pc_error *err);
-pc_status pc_upload_read_pprof(pc_upload *upload, pc_str bytes, pc_batch **out, pc_error *err);
 
 /* Takes over `recording`, which may be NULL. */
 pc_status pc_upload_add(pc_upload *upload, pc_batch *recording, const pc_stamp *stamp, pc_error *err);

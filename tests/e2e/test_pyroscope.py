@@ -88,6 +88,8 @@ def test_pprof_in_a_form_or_bare(server):
             {"content_type": f'Multipart/Form-Data; a="b;c"; boundary="{BOUNDARY}"'},
         ),
         (heap, {"format": "pprof"}),
+        (heap, {}),
+        (plain, {}),
         (gzip.compress(plain), {"format": "pprof", "headers": {"Content-Encoding": "gzip"}}),
     ]:
         profiles = server.ingested(body, **options)
@@ -130,6 +132,12 @@ def test_mutex_stays_distinct_from_block_and_deltas_are_marked(server):
         ("shop", config(**{"display-name": "mutex_count", "cumulative": False}), {NAME: "mutex"} | DELTA),
         ("shop", config(**{"display-name": "block_count", "cumulative": True}), {NAME: "block"}),
         ("shop", {}, DELTA),
+        (
+            "shop{__name__=mutex,__delta__=false}",
+            config(**{"display-name": "block_count", "cumulative": True}),
+            {NAME: "mutex"} | DELTA,
+        ),
+        ("shop{__name__=other}", config(**{"display-name": "block_count"}), {NAME: "block"} | DELTA),
         ("shop{__delta__=true}", {}, {}),
     ]:
         assert server.ingested(form(profile=SMALL, **parts), name)[0].attributes == attributes
@@ -182,9 +190,10 @@ def test_jfr_with_its_labels(server):
     ]
 
 
-def test_a_bare_recording_has_the_totals_of_its_file(server):
+@pytest.mark.parametrize("query", [{"format": "jfr"}, {}], ids=["named", "recognised"])
+def test_a_bare_recording_has_the_totals_of_its_file(server, query):
     recording = otlp.data("jfr/ap45-javac-all.jfr.gz")
-    assert server.ingest(recording, format="jfr").status == 200
+    assert server.ingest(recording, **query).status == 200
     assert inspect(server.backend.bodies[0])["totals"] == inspect(recording)["totals"]
 
 
@@ -259,6 +268,7 @@ def test_bad_ingestions_are_told_why(server):
         (form(jfr=chunk + chunk[:-9]), {}, 400, "as JFR: "),
         (form(jfr=chunk, labels=b"\x0a\x05"), {}, 400, "as JFR: its labels: "),
         (b"main;work\n", {}, 400, "as collapsed stacks: line 1"),
+        (b"goroutine profile: total 4\n", {}, 400, "without `debug=`"),
         (b"main 1.5\n", {"units": "bytes"}, 400, "bytes must be whole numbers"),
         (b"main 1\n", {"units": "apples"}, 400, 'unknown units "apples"'),
         (b"main 1\n", {"sampleRate": "-1"}, 400, "sampleRate"),
