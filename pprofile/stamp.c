@@ -25,8 +25,15 @@ static void add_text(pc_builder *builder, pc_indices *attributes, pc_str key, pc
     pc_builder_check(builder, PC_TABLE_PUSH(attributes, attribute));
 }
 
+/* Go dates all but its CPU profiles by when it wrote them, which is as their window ends or a little later. */
+static bool lacks_start(const pc_profile *profile, const pc_stamp *stamp) {
+    if (!profile->time_ns) return true;
+    if (profile->duration_ns || profile->time_ns < stamp->time_ns) return false;
+    return (profile->time_ns - stamp->time_ns) / 2 < stamp->duration_ns;
+}
+
 static void stamp_profile(pc_builder *builder, pc_profile *profile, const pc_stamp *stamp) {
-    if (!profile->time_ns) profile->time_ns = stamp->time_ns;
+    if (lacks_start(profile, stamp)) profile->time_ns = stamp->time_ns;
     if (!profile->duration_ns) profile->duration_ns = stamp->duration_ns;
     pc_index_list own = pc_attributes_in(builder->batch, profile->attributes);
     pc_indices all = {0};

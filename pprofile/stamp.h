@@ -9,7 +9,7 @@ typedef struct {
     pc_str scope_name, scope_version; /* a scope that has a name keeps it, after this one and a slash */
     pc_str profile_name;              /* see pc_contention_name */
     bool is_delta;
-    uint64_t time_ns, duration_ns; /* for profiles that have none */
+    uint64_t time_ns, duration_ns; /* for profiles that have no window of their own */
 } pc_stamp;
 
 /* Replaces `*batch`, which a format's reader made, by a version that says all this, or on failure by NULL. */

@@ -124,6 +124,15 @@ def test_from_and_until_fill_in_what_the_body_lacks(server):
     assert before <= profile.time <= time.time_ns() and profile.duration == 0
 
 
+def test_a_profile_that_is_dated_by_its_end_covers_the_window_before(server):
+    start, second = 1_700_000_000 * 10**9, 10**9
+    window = {"from": start, "until": start + 15 * second}
+    for written, expected in [(start + 15 * second + 7, start), (start - 1, start - 1), (2 * start, 2 * start)]:
+        file = pprof.build(File({"main": 1}, time_nanos=written, duration_nanos=0))
+        (profile,) = server.ingested(form(profile=file), **window)
+        assert (profile.time, profile.duration) == (expected, 15 * second)
+
+
 def test_mutex_stays_distinct_from_block_and_deltas_are_marked(server):
     def config(**settings):
         return {"sample_type_config": json.dumps({"contentions": settings, "cumulative": {"units": True}}).encode()}
