@@ -1,5 +1,6 @@
 /* formats/pyroscope/pyroscope.h: the two kinds of request that Pyroscope's SDKs send. docs/receivers.md has the rules.
- * `max_bytes` bounds what all the gzip inside a request may unpack to. `*out` is left alone if there is no profile.
+ * `max_bytes` bounds what all the gzip inside a request may unpack to, with a copy of the labels for each recording.
+ * `*out` is left alone if there is no profile.
  * Ownership: a batch keeps nothing of the request. Threads: any. */
 #pragma once
 

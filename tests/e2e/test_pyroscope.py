@@ -304,6 +304,7 @@ def test_bad_pushes_get_the_errors_of_connect(receiving):
         ),
         (server.post(PUSH_PATH, '{"series": 7}', "application/json"), 400, "invalid_argument", "series"),
         (server.post(PUSH_PATH, b"", "application/grpc"), 415, "unimplemented", "application/proto"),
+        (server.push(({"k": "v" * 4000}, *3 * [SMALL])), 413, "resource_exhausted", "sample 2: the request unpacks"),
         (server.push(({}, large, large, large)), 413, "resource_exhausted", "more than the limit of 10000 bytes"),
     ]:
         error = json.loads(reply.body)
