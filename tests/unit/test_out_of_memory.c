@@ -2,6 +2,7 @@
 #include "cli/components.h"
 #include "config/source.h"
 #include "formats/collapsed/collapsed.h"
+#include "formats/pyroscope/pyroscope.h"
 #include "pprofile/concat.h"
 #include "pprofile/merge.h"
 #include "tests/unit/messages.h"
@@ -149,6 +150,37 @@ static void in_collapsed_text(void **state UNUSED) {
     fail_each_allocation(decode_collapsed);
 }
 
+static pc_status decode_form(pc_batch **out) {
+    pc_ingest_head head = {.name = PC_STR("caf\xe9{region=eu,__session_id__=7,otel.scope.name=sdk}"),
+                           .content_type = PC_STR("multipart/form-data; boundary=9f3c"),
+                           .arrival_ns = 1};
+    return pc_ingest_decode(&head, request->bytes, PC_MIB, out, &last_error);
+}
+
+static pc_status decode_push(pc_batch **out) {
+    return pc_push_decode(request->bytes, PC_JSON, 1, PC_MIB, out, &last_error);
+}
+
+#define PART(name) "\r\n--9f3c\r\nContent-Disposition: form-data; name=" name "\r\n\r\n"
+
+/* pprof in base64: one sample, with the label span_id. */
+#define SAMPLE "{\"rawProfile\": \"CgIIARIIEAcaBAgCEAMyADIDY3B1MgdzcGFuX2lkMhAwMGYwNjdhYTBiYTkwMmI3\"}"
+#define SERIES "{\"labels\": [{\"name\": \"service_name\", \"value\": \"shop\"}], \"samples\": [" SAMPLE "]}"
+
+static void in_requests_of_pyroscope(void **state UNUSED) {
+    input = load_batch("cases/markup.otlp");
+    pc_buf form = {0}, push = {0};
+    pc_buf_add(&form, PC_STR(PART("sample_type_config") "{\"delay\": {\"display-name\": \"mutex_duration\"}}"));
+    pc_buf_add(&form, PC_STR(PART("profile")));
+    pc_buf_add(&form, load_bytes("pprof/go-http-mutex.pb.gz")->bytes);
+    pc_buf_add(&form, PC_STR("\r\n--9f3c--"));
+    request = keep_bytes(&form);
+    fail_each_allocation(decode_form);
+    pc_buf_add(&push, PC_STR("{\"series\": [" SERIES "," SERIES "]}"));
+    request = keep_bytes(&push);
+    fail_each_allocation(decode_push);
+}
+
 /* A config has only mistakes to report, so the one must name the real cause. */
 static pc_status read_config(pc_batch **out UNUSED) {
     pc_reading reading = {0};
@@ -165,12 +197,14 @@ static void in_a_config(void **state UNUSED) {
     input = load_batch("cases/markup.otlp");
     request = load_bytes("../../examples/sidecar.yaml");
     fail_each_allocation(read_config);
+    request = load_bytes("../../examples/kafka-sidecar.yaml");
+    fail_each_allocation(read_config);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(in_the_tour),       TEST(in_the_repair_of_text), TEST(in_generated_requests),
-        TEST(in_collapsed_text), TEST(in_a_config),
+        TEST(in_the_tour),       TEST(in_the_repair_of_text),    TEST(in_generated_requests),
+        TEST(in_collapsed_text), TEST(in_requests_of_pyroscope), TEST(in_a_config),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
