@@ -11,10 +11,11 @@ static void offer_fetched(pc_errand *errand) {
     pc_errand_offer(errand, offer);
 }
 
-/* Go says in plain text why it cannot profile. */
+/* Go says in plain text why it cannot profile. A proxy may repeat the URL instead, whose query can be a secret. */
 static pc_error describe_failure(const pc_http_result *result) {
     pc_error why;
-    pc_str rest = result->body, first_line = pc_str_trim(pc_str_cut(&rest, '\n'));
+    pc_str rest = result->body, before_query = pc_str_cut(&rest, '?');
+    pc_str first_line = pc_str_trim(pc_str_cut(&before_query, '\n'));
     if (result->status == 0)
         pc_error_set(&why, "%s", result->failure);
     else

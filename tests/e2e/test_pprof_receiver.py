@@ -183,6 +183,13 @@ def test_a_bad_reply_is_counted_and_logged_and_scraping_goes_on(
     assert scrapes(daemon)[outcome] >= 1
 
 
+def test_a_query_that_a_reply_repeats_stays_out_of_the_log(receiving, backends):
+    service = backends("go", heap=Answer(404, b"no route for /heap?key=hunter2"))
+    daemon = receiving(remote={"endpoint": f"{service.url}/heap?key=hunter2"} | ONCE)
+    daemon.wait_for_log("HTTP 404: no route for /heap")
+    assert "hunter2" not in daemon.log
+
+
 def test_the_time_out_starts_after_the_window(receiving, backends):
     slow, quick = backends("go", profile=HANG), backends("go", heap=HANG)
     remote = {"endpoint": f"{slow.url}/debug/pprof/profile", "timeout": "50ms"} | OFTEN
