@@ -90,7 +90,7 @@ static pc_status read_plan(const char *config) {
 static const pc_otlp_state *find_receiver(void) {
     const pc_otlp_state *receiver = NULL;
     PC_EACH (station, service.graph.stations)
-        if ((*station)->stage.component->role == PC_RECEIVER) receiver = (*station)->stage.state;
+        if (strcmp((*station)->stage.id, "otlp") == 0) receiver = (*station)->stage.state;
     require(receiver);
     return receiver;
 }

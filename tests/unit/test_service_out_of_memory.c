@@ -24,6 +24,16 @@ typedef struct {
     "  fold: {granularity: function}\n"                                                                                \
     "service::pipelines::profiles::processors: [attributes, sample_type, fold]\n"
 
+/* In a pipeline of their own, which reads one file. The target is never due. */
+#define OTHER_RECEIVERS                                                                                                \
+    "receivers::pyroscope::endpoint: 127.0.0.1:0\n"                                                                    \
+    "receivers::pprof:\n"                                                                                              \
+    "  targets: [{endpoint: 'http://127.0.0.1:1', profiles: [cpu, heap], initial_delay: 1h}]\n"                        \
+    "  file: {include: '" TEST_DATA "/pprof/go-http-goroutine.pb.gz', initial_delay: 0s, collection_interval: 1h}\n"   \
+    "  server: {endpoint: '127.0.0.1:0'}\n"                                                                            \
+    "exporters::nop:\n"                                                                                                \
+    "service::pipelines::profiles/other: {receivers: [pprof, pyroscope], exporters: [nop]}\n"
+
 static const setting settings[] = {
     {"a relay without queues", "", "sending_queue: {enabled: false}", .exports = 2},
     {"the main job", MAIN_JOB, "", .exports = 2},
@@ -32,6 +42,7 @@ static const setting settings[] = {
      "sending_queue: {batch: {min_size: 10, max_size: 10, flush_timeout: 1h}}", .joins_requests = true, .exports = 2},
     {"sums", "processors::aggregate::interval: 100ms\nservice::pipelines::profiles::processors: [aggregate]\n", "",
      .exports = 2},
+    {"beside the pprof and pyroscope receivers", OTHER_RECEIVERS, "", .exports = 2},
     {"persistent queues with batches",
      "extensions::file_storage::directory: ${env:STORAGE}\nservice::extensions: [file_storage]\n",
      "sending_queue: {storage: file_storage, batch: {min_size: 20, flush_timeout: 1h}}", .joins_requests = true,
