@@ -88,6 +88,8 @@ def test_pprof_in_a_form_or_bare(server):
             {"content_type": f'Multipart/Form-Data; a="b;c"; boundary="{BOUNDARY}"'},
         ),
         (heap, {"format": "pprof"}),
+        (heap, {}),
+        (plain, {}),
         (gzip.compress(plain), {"format": "pprof", "headers": {"Content-Encoding": "gzip"}}),
     ]:
         profiles = server.ingested(body, **options)
@@ -122,6 +124,15 @@ def test_from_and_until_fill_in_what_the_body_lacks(server):
     assert before <= profile.time <= time.time_ns() and profile.duration == 0
 
 
+def test_a_profile_that_is_dated_by_its_end_covers_the_window_before(server):
+    start, second = 1_700_000_000 * 10**9, 10**9
+    window = {"from": start, "until": start + 15 * second}
+    for written, expected in [(start + 15 * second + 7, start), (start - 1, start - 1), (2 * start, 2 * start)]:
+        file = pprof.build(File({"main": 1}, time_nanos=written, duration_nanos=0))
+        (profile,) = server.ingested(form(profile=file), **window)
+        assert (profile.time, profile.duration) == (expected, 15 * second)
+
+
 def test_mutex_stays_distinct_from_block_and_deltas_are_marked(server):
     def config(**settings):
         return {"sample_type_config": json.dumps({"contentions": settings, "cumulative": {"units": True}}).encode()}
@@ -130,6 +141,12 @@ def test_mutex_stays_distinct_from_block_and_deltas_are_marked(server):
         ("shop", config(**{"display-name": "mutex_count", "cumulative": False}), {NAME: "mutex"} | DELTA),
         ("shop", config(**{"display-name": "block_count", "cumulative": True}), {NAME: "block"}),
         ("shop", {}, DELTA),
+        (
+            "shop{__name__=mutex,__delta__=false}",
+            config(**{"display-name": "block_count", "cumulative": True}),
+            {NAME: "mutex"} | DELTA,
+        ),
+        ("shop{__name__=other}", config(**{"display-name": "block_count"}), {NAME: "block"} | DELTA),
         ("shop{__delta__=true}", {}, {}),
     ]:
         assert server.ingested(form(profile=SMALL, **parts), name)[0].attributes == attributes
@@ -182,9 +199,10 @@ def test_jfr_with_its_labels(server):
     ]
 
 
-def test_a_bare_recording_has_the_totals_of_its_file(server):
+@pytest.mark.parametrize("query", [{"format": "jfr"}, {}], ids=["named", "recognised"])
+def test_a_bare_recording_has_the_totals_of_its_file(server, query):
     recording = otlp.data("jfr/ap45-javac-all.jfr.gz")
-    assert server.ingest(recording, format="jfr").status == 200
+    assert server.ingest(recording, **query).status == 200
     assert inspect(server.backend.bodies[0])["totals"] == inspect(recording)["totals"]
 
 
@@ -259,6 +277,7 @@ def test_bad_ingestions_are_told_why(server):
         (form(jfr=chunk + chunk[:-9]), {}, 400, "as JFR: "),
         (form(jfr=chunk, labels=b"\x0a\x05"), {}, 400, "as JFR: its labels: "),
         (b"main;work\n", {}, 400, "as collapsed stacks: line 1"),
+        (b"goroutine profile: total 4\n", {}, 400, "without `debug=`"),
         (b"main 1.5\n", {"units": "bytes"}, 400, "bytes must be whole numbers"),
         (b"main 1\n", {"units": "apples"}, 400, 'unknown units "apples"'),
         (b"main 1\n", {"sampleRate": "-1"}, 400, "sampleRate"),
@@ -285,6 +304,7 @@ def test_bad_pushes_get_the_errors_of_connect(receiving):
         ),
         (server.post(PUSH_PATH, '{"series": 7}', "application/json"), 400, "invalid_argument", "series"),
         (server.post(PUSH_PATH, b"", "application/grpc"), 415, "unimplemented", "application/proto"),
+        (server.push(({"k": "v" * 4000}, *3 * [SMALL])), 413, "resource_exhausted", "sample 2: the request unpacks"),
         (server.push(({}, large, large, large)), 413, "resource_exhausted", "more than the limit of 10000 bytes"),
     ]:
         error = json.loads(reply.body)
