@@ -22,9 +22,16 @@ def sh(*command, cwd=None):
     return result.stdout
 
 
+def copy_source(to):
+    if (otlp.ROOT / ".git").exists():
+        sh("git", "clone", "--quiet", otlp.ROOT, to)
+    else:  # unpacked from an archive
+        shutil.copytree(otlp.ROOT, to, ignore=lambda at, _: ["build", "node_modules"] if at == str(otlp.ROOT) else [])
+
+
 def install_both(folder):
     clone = folder / "clone"
-    sh("git", "clone", "--quiet", otlp.ROOT, clone)
+    copy_source(clone)
     sh("nice", "scripts/build", cwd=clone)  # other tests run meanwhile
     sh("cmake", "--install", "build/release", "--prefix", folder / "prefix", cwd=clone)
     shutil.move(sh("nice", "scripts/package", cwd=clone).strip(), folder / "profcol.deb")
