@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/digits.h"
 #include "base/number.h"
-
-#define SECOND_NS UINT64_C(1000000000)
 
 pc_amount pc_amount_of(int64_t value, pc_unit unit) {
     static const struct {
@@ -37,7 +36,7 @@ void pc_time_range_cover(pc_time_range *range, const pc_profile *profile) {
 
 static void add_time(pc_buf *buf, const char *before, uint64_t time_ns) {
     char text[32];
-    time_t seconds = (time_t)(time_ns / SECOND_NS);
+    time_t seconds = (time_t)(time_ns / PC_NS_PER_SECOND);
     strftime(text, sizeof text, "%F %T UTC", gmtime_r(&seconds, &(struct tm){0}));
     pc_buf_printf(buf, "%s%s", before, text);
 }
@@ -45,7 +44,7 @@ static void add_time(pc_buf *buf, const char *before, uint64_t time_ns) {
 void pc_buf_add_time_range(pc_buf *buf, pc_time_range range) {
     add_time(buf, "", range.start_ns);
     uint64_t span_ns = range.end_ns - range.start_ns;
-    if (span_ns > 600 * SECOND_NS)
+    if (span_ns > 600 * PC_NS_PER_SECOND)
         add_time(buf, " to ", range.end_ns);
     else if (span_ns)
         pc_buf_printf(buf, ", for %s", pc_amount_of((int64_t)span_ns, pc_unit_named(PC_STR("ns"))).text);

@@ -2,13 +2,13 @@
 
 #include <pthread.h>
 #include <syslog.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
 
-enum { DESTROY_PATIENCE_NS = 50000000, SECOND_NS = 1000000000, FIRST_VERSION_WITH_RIGHT_SCRAM = 0x02060100 };
+enum { DESTROY_PATIENCE_NS = 50000000, FIRST_VERSION_WITH_RIGHT_SCRAM = 0x02060100 };
 
 struct pc_kafka {
     uv_async_t wake;
@@ -84,10 +84,8 @@ static void destroy_without_blocking(rd_kafka_t *handle) {
         destroy(handle);
         return;
     }
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    long ns = until.tv_nsec + DESTROY_PATIENCE_NS;
-    until = (struct timespec){until.tv_sec + ns / SECOND_NS, ns % SECOND_NS};
+    uint64_t until_ns = pc_unix_now_ns() + DESTROY_PATIENCE_NS;
+    struct timespec until = {(time_t)(until_ns / PC_NS_PER_SECOND), (long)(until_ns % PC_NS_PER_SECOND)};
     if (pthread_timedjoin_np(thread, NULL, &until) != 0) pthread_detach(thread);
 }
 

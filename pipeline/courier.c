@@ -120,8 +120,7 @@ static uint64_t next_wait_ms(pc_piece *piece) {
     pc_courier *courier = piece->courier;
     const pc_retry_config *retry = &courier->retry;
     courier->random = pc_hash(courier->random, &courier->random, sizeof courier->random);
-    double between_minus_one_and_one = (double)courier->random * 0x1p-63 - 1;
-    uint64_t wait_ms = (uint64_t)(piece->interval_ms * (1 + retry->randomization_factor * between_minus_one_and_one));
+    uint64_t wait_ms = pc_retry_jitter(retry, piece->interval_ms, courier->random);
     piece->interval_ms = fmin(piece->interval_ms * retry->multiplier, (double)pc_duration_ms(retry->max_interval));
     if (courier->last_retry_ms && wait_ms > HURRIED_WAIT_MS) return HURRIED_WAIT_MS;
     return PC_MAX(wait_ms, 1);

@@ -39,6 +39,12 @@ typedef struct {
     double multiplier, randomization_factor;
 } pc_retry_config;
 
+/* The interval, moved either way by up to `randomization_factor` of itself. All 64 bits of `random` count. */
+static inline uint64_t pc_retry_jitter(const pc_retry_config *retry, double interval_ms, uint64_t random) {
+    double between_minus_one_and_one = (double)random * 0x1p-63 - 1;
+    return (uint64_t)(interval_ms * (1 + retry->randomization_factor * between_minus_one_and_one));
+}
+
 typedef struct {
     pc_queue_config sending_queue;
     pc_retry_config retry_on_failure;

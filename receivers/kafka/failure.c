@@ -14,8 +14,7 @@ static uint64_t back_off_ms(const pc_retry_config *retry, pc_failures failures) 
     double first_ms = (double)PC_MAX(pc_duration_ms(retry->initial_interval), 1);
     double grown_ms = first_ms * pow(fmax(retry->multiplier, 1), failures.count - 1);
     double interval_ms = fmin(grown_ms, fmax((double)pc_duration_ms(retry->max_interval), first_ms));
-    double between_minus_one_and_one = (double)pc_hash_pair(0, failures.first_ms, failures.count) * 0x1p-63 - 1;
-    return (uint64_t)(interval_ms * (1 + retry->randomization_factor * between_minus_one_and_one));
+    return pc_retry_jitter(retry, interval_ms, pc_hash_pair(0, failures.first_ms, failures.count));
 }
 
 bool pc_failure_is_retried(const pc_kafka_receiver_config *config, const pc_outcome *outcome, pc_failures *failures,

@@ -5,6 +5,7 @@ import itertools
 import random
 import threading
 from collections import Counter
+from functools import partial
 
 import otlp
 from daemon import wait_until
@@ -43,14 +44,13 @@ def send_numbered(daemon, numbers, padding_bytes=0):
         assert reply.ok, reply.message
 
 
-class Load:
-    """Senders on both transports, which go on while the `with` lasts and never retry."""
+class Senders:
+    """A thread for each function that sends a number. They go on while the `with` lasts, and never retry."""
 
-    def __init__(self, daemon, senders=4, padding_bytes=0):
+    def __init__(self, sends, pause=0.002):
         self.acknowledged, self.refused = [], {}  # the second has the replies; None if there was none
         self._is_over = threading.Event()
-        transports = itertools.islice(itertools.cycle(["http", "grpc"]), senders)
-        self._threads = [threading.Thread(target=self._send, args=(daemon, each, padding_bytes)) for each in transports]
+        self._threads = [threading.Thread(target=self._keep_sending, args=(send, pause)) for send in sends]
 
     def __enter__(self):
         for thread in self._threads:
@@ -74,15 +74,25 @@ class Load:
         goal = len(self.refused) + count
         wait_until(lambda: len(self.refused) >= goal, f"{count} more refusals")
 
-    def _send(self, daemon, transport, padding_bytes):
+    def _keep_sending(self, send, pause):
         for number in itertools.islice(_numbers, MOST_REQUESTS // len(self._threads)):
             try:
-                reply = daemon.send(numbered(number, padding_bytes), transport, gzipped=number % 3 == 0)
+                reply = send(number)
             except (OSError, http.client.HTTPException):
                 reply = None
             if reply and reply.ok:
                 self.acknowledged.append(number)
             else:
                 self.refused[number] = reply
-            if self._is_over.wait(0.002 if reply and reply.ok else 0.02):
+            if self._is_over.wait(pause if reply and reply.ok else 0.02):
                 return
+
+
+class Load(Senders):
+    """On both transports."""
+
+    def __init__(self, daemon, senders=4, padding_bytes=0):
+        def send(transport, number):
+            return daemon.send(numbered(number, padding_bytes), transport, gzipped=number % 3 == 0)
+
+        super().__init__([partial(send, ("http", "grpc")[each % 2]) for each in range(senders)])

@@ -1,56 +1,23 @@
 """Two sidecars and two gateways around a real broker, while things fail."""
 
 import signal
-import threading
 from collections import Counter
+from functools import partial
 
 import pytest
 
 import otlp
 from cluster import GROUP
 from daemon import QUICK_RETRIES, wait_until
-from load import SAMPLES, arrivals, numbered
+from load import MOST_REQUESTS, SAMPLES, Senders, arrivals, numbered
 from metrics import scrape, scrape_when
 
 SERVICES = 16  # enough to fill every partition
-MOST_REQUESTS = 20_000
 
 
-def request(number):
+def send(sidecar, number):
     (profile,) = otlp.read(numbered(number))
-    return otlp.build(profile._replace(resource={"service.name": f"service{number % SERVICES}"}))
-
-
-class Senders:
-    """One for each sidecar, which go on while the `with` lasts."""
-
-    def __init__(self, sidecars):
-        self.acknowledged, self.refused = [], []
-        self._is_over = threading.Event()
-        self._threads = [
-            threading.Thread(target=self._send, args=(sidecar, range(first, MOST_REQUESTS, len(sidecars))))
-            for first, sidecar in enumerate(sidecars, 1)
-        ]
-
-    def __enter__(self):
-        for thread in self._threads:
-            thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._is_over.set()
-        for thread in self._threads:
-            thread.join()
-
-    def _send(self, sidecar, numbers):
-        for number in numbers:
-            (self.acknowledged if sidecar.send(request(number)).ok else self.refused).append(number)
-            if self._is_over.wait(0.02):
-                return
-
-    def wait_for_more(self, count):
-        goal = len(self.acknowledged) + count
-        wait_until(lambda: len(self.acknowledged) >= goal, f"{count} more successes")
+    return sidecar.send(otlp.build(profile._replace(resource={"service.name": f"service{number % SERVICES}"})))
 
 
 def number_in(record):
@@ -90,7 +57,7 @@ def test_a_gateway_is_killed_and_the_broker_restarts(broker, backends, pipeline)
     doomed_backend, surviving_backend = backends("http"), backends("http")
     doomed, survivor = start_gateway(doomed_backend), start_gateway(surviving_backend)
 
-    with Senders(sidecars) as senders:
+    with Senders([partial(send, sidecar) for sidecar in sidecars], pause=0.02) as senders:
         wait_for_more_sums(doomed_backend)
         wait_for_more_sums(surviving_backend)
         wait_until(lambda: all(broker.committed(GROUP).values()), "a commit in each partition")
