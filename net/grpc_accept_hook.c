@@ -3,8 +3,8 @@
 #include "net/grpc_accept_hook.h"
 
 #include <grpc/support/sync.h>
+#include <stdlib.h>
 
-#include "base/memory.h"
 #include "net/grpc_bridge.h"
 
 typedef struct {
@@ -44,7 +44,7 @@ static int compare(grpc_socket_mutator *self, grpc_socket_mutator *other) {
 }
 
 static void destroy(grpc_socket_mutator *self) {
-    pc_free(pc_grpc_take_back(self));
+    free(pc_grpc_take_back(self));
 }
 
 static void *retain(void *self) {
@@ -59,7 +59,7 @@ static void release(void *self) {
 bool pc_grpc_accept_hook(pc_grpc_accepted_fn *accepted, void *context, grpc_arg *out) {
     static const mutator_methods methods = {.compare = compare, .destroy = destroy, .mutate = mutate};
     static const grpc_arg_pointer_vtable as_argument = {retain, release, compare_addresses};
-    grpc_socket_mutator *self = PC_NEW(grpc_socket_mutator);
+    grpc_socket_mutator *self = malloc(sizeof *self); /* outside the budget, as gRPC may keep it past a stop */
     if (!self) return false;
     *self = (grpc_socket_mutator){.methods = &methods, .accepted = accepted, .context = context};
     gpr_ref_init(&self->refs, 1);

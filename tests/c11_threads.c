@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <threads.h>
 
+/* glibc's own names for the parameters are reserved, and a thread's result travels as a pointer.
+ * NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr) */
+
 typedef struct {
     thrd_start_t function;
     void *argument;
@@ -57,3 +60,5 @@ int cnd_wait(cnd_t *condition, mtx_t *mutex) {
 int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *until) {
     return result_of(pthread_cond_timedwait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex, until));
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr) */
