@@ -72,5 +72,10 @@ static inline bool pc_index_add_after(pc_index *index, const pc_probe *probe, ui
     return true;
 }
 
+/* Puts `row` in the place of the candidate that the probe has just given. */
+static inline void pc_index_replace(pc_index *index, const pc_probe *probe, uint32_t row) {
+    index->slots[(probe->position - 1) & index->mask].row_plus_one = row + 1;
+}
+
 void pc_index_clear(pc_index *index); /* keeps its room */
 void pc_index_free(pc_index *index);

@@ -28,20 +28,27 @@ static bool are_alike(const pc_sample *a, const pc_sample *b) {
            a->values.count == b->values.count && (a->timestamps.count > 0) == (b->timestamps.count > 0);
 }
 
-/* Counts the row into the one of `merged` that is like it, or else adds it. Returns which that is. */
+static uint32_t add_group(merger *m, pc_sample row) {
+    m->merged.writable[m->merged.count] = row;
+    return m->merged.count++;
+}
+
+/* Counts the row into the last one of `merged` that is like it, if that has room, or else adds it. Returns which. */
 static uint32_t join_group(merger *m, pc_sample row) {
     pc_probe probe =
         pc_index_probe(&m->index, pc_hash_pair(0, (uint64_t)row.stack << 32 | row.link, row.attributes.start));
     while (pc_probe_next(&probe)) {
         pc_sample *group = &m->merged.writable[probe.row];
         if (!are_alike(group, &row)) continue;
-        pc_builder_check(m->builder, !__builtin_add_overflow(group->timestamps.count, row.timestamps.count,
-                                                             &group->timestamps.count));
+        if ((uint64_t)group->timestamps.count + row.timestamps.count > PC_MOST_MERGED_TIMESTAMPS) {
+            pc_index_replace(&m->index, &probe, m->merged.count);
+            return add_group(m, row);
+        }
+        group->timestamps.count += row.timestamps.count;
         return probe.row;
     }
     pc_index_add_after(&m->index, &probe, m->merged.count);
-    m->merged.writable[m->merged.count] = row;
-    return m->merged.count++;
+    return add_group(m, row);
 }
 
 static void group_samples(merger *m, pc_importer *importer, pc_samples samples) {

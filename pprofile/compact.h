@@ -3,6 +3,9 @@
 
 #include "pprofile/import.h"
 
+/* A request can be cut only between samples, so merging never makes one with more than this. */
+enum { PC_MOST_MERGED_TIMESTAMPS = 32768 };
+
 /* The same profiles with no orphans and no duplicates in the dictionary, and samples of equal identity merged.
  * The result borrows its text from `batch`, and keeps that alive. */
 pc_status pc_batch_compact(const pc_batch *batch, pc_batch **out, pc_error *err);

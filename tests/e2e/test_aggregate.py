@@ -53,6 +53,18 @@ def test_a_stream_becomes_one_profile_that_spans_its_members(aggregated):
     otlp.assert_compact(body)
 
 
+def test_the_timestamps_of_a_busy_stack_can_still_be_cut_to_a_limit(relay, backends):
+    backend = backends("http")
+    daemon = relay(backend, {"max_request_bytes": 300_000}, processors=AT_THE_STOP)
+    for first in range(1, 100_000, 10_000):
+        assert daemon.send(otlp.build(Profile([Sample("a", (), tuple(range(first, first + 10_000)))]))).ok
+    daemon.stop()
+    assert max(map(len, backend.bodies)) <= 300_000
+    samples = [sample for body in backend.bodies for profile in otlp.read(body) for sample in profile.samples]
+    assert sorted(time for sample in samples for time in sample.timestamps) == list(range(1, 100_001))
+    assert sorted(len(sample.timestamps) for sample in samples) == [10_000, 30_000, 30_000, 30_000]
+
+
 def test_a_lone_request_is_added_up_too(aggregated):
     (profile,) = otlp.read(aggregated(otlp.build(Profile({"a": 1}, time=1), Profile({"a": 2}, time=2))))
     assert profile.samples[0].values == (3,)
