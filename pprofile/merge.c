@@ -151,6 +151,13 @@ static void drop_replaced_snapshots(merging *m) {
     m->all.count = kept;
 }
 
+/* Or all, if none has a time. A time of 0 is none, and would stretch the span back to 1970. */
+static members those_with_a_time(members stream) {
+    members rest = stream;
+    if (time_of(stream.at) == 0) take_run(&rest, same_time);
+    return rest.count ? rest : stream;
+}
+
 static uint64_t span_of(members stream) {
     uint64_t span = 0;
     PC_EACH (each, stream) {
@@ -195,7 +202,9 @@ static void add_stream(merging *m, members stream) {
     merged.original_format = merged.original_payload = (pc_str){0};
     if (stream.count > 1) memset(merged.id, 0, sizeof merged.id);
     if (m->grouping == PC_BY_LABELS) merged.attributes = attributes_for_pprof(m, stream);
-    merged.duration_ns = span_of(stream);
+    members dated = those_with_a_time(stream);
+    merged.time_ns = time_of(dated.at);
+    merged.duration_ns = span_of(dated);
     m->sources.count = 0;
     PC_EACH (each, stream) pc_builder_check(&m->builder, PC_TABLE_PUSH(&m->sources, each->source));
     merged.samples = pc_import_samples(&m->builder, m->sources.at, m->sources.count, m->grouping);

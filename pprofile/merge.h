@@ -3,7 +3,8 @@
  *
  * The profiles of a stream add up, unless they are snapshots: of `heap` and `threads` the latest counts, and of
  * `peak_heap` the largest. Profiles of equal time are pieces of one snapshot, and add. A snapshot replaces another of
- * its type and instrument (see origin.h), whatever their periods and attributes. A merged profile spans its members.
+ * its type and instrument (see origin.h), whatever their periods and attributes. A merged profile spans its members
+ * that have a time.
  *
  * PC_BY_LABELS serves pprof. Profile attributes keep nothing apart: those that pprof has fields for are pooled, so that
  * a key may repeat, and the others go. Only recordings of the same types merge, so that their columns stay one

@@ -17,6 +17,7 @@ static void a_stream_adds_up_and_spans_its_profiles(void **state UNUSED) {
     assert_merges("s cpu 120+10: b 1, a#t 2, a @125", "s cpu 100+5: a#t 4, a @101, c 0",
                   "s cpu 100+30: a#t 6, a @101 @125, c 0, b 1");
     assert_merges("s cpu 1+100: a 9223372036854775807", "s cpu 2+1: a 1", "s cpu 1+100: a 9223372036854775807");
+    assert_merges("s cpu 0+7: a 1", "s cpu 100+5: a 2", "s cpu 100+5: a 3");
 }
 
 static void streams_stay_apart_under_one_resource_each(void **state UNUSED) {
