@@ -63,9 +63,14 @@ static pc_status apply(journey *j, const pc_stage *step, pc_parcel **current, pc
     return status;
 }
 
+/* A profile without samples goes no further than the processors, but to `cumulativetodelta` it is a point. */
+static bool is_worth_processing(const pc_parcel *parcel) {
+    return !parcel->is_empty || (parcel->envelope.batch && parcel->envelope.batch->profiles.count);
+}
+
 static pc_status run_route(journey *j, const pc_route *route, pc_parcel *parcel, pc_parcel *own, pc_error *err) {
     PC_EACH (step, route->steps) {
-        if (parcel->is_empty) break;
+        if (!is_worth_processing(parcel)) break;
         PC_TRY_AT(apply(j, &(*step)->stage, &parcel, own, err), err, "processor %s", (*step)->stage.id);
     }
     if (parcel->is_empty) return PC_OK;

@@ -1,5 +1,5 @@
 /* processors/cumulativetodelta/ledger.h: the streams that one processor knows. All ledgers together stay within a
- * quarter of the memory for requests, by forgetting the streams that have been silent longest.
+ * quarter of the memory for requests, by forgetting streams.
  * Ownership: it is cargo, so that it can outlive a reload. Threads: any, once it is open. */
 #pragma once
 

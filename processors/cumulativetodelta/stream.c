@@ -71,24 +71,37 @@ static bool is_restart(const pc_stream_state *stream, const pc_point *point) {
     return false;
 }
 
+/* Or else these counters would start from zero, and all of the process's life so far leave as one delta. */
+static void complete_baseline(pc_stream_state *stream, const pc_point *piece) {
+    PC_EACH (count, piece->counts)
+        if (!find(stream, count->sample)) add(stream, (pc_counter){count->sample, count->value, .last_point = 0});
+}
+
 pc_status pc_stream_enter(pc_stream_state *stream, pc_point *point, uint64_t new_era, pc_error *err) {
     point->fate = PC_POINT_IS_LATE;
-    if (point->time_ns < stream->time_ns) return PC_OK;
+    bool is_late = point->time_ns < stream->time_ns;
+    if (is_late && point->time_ns != stream->baseline_ns) return PC_OK;
     comparison found = compare(stream, point);
     uint32_t unknown = point->counts.count - found.known;
     if (!PC_TABLE_RESERVE(&stream->counters, unknown) ||
         !pc_index_reserve(&stream->index, (size_t)stream->counters.count + unknown))
         return pc_fail_nomem(err);
+    if (is_late) {
+        complete_baseline(stream, point);
+        return PC_OK;
+    }
 
     if (!stream->era || (stream->is_in_doubt && (found.has_fallen || found.known < stream->counters.count))) {
         keep_counters(stream, 0);
         *stream = (pc_stream_state){stream->counters, stream->index, .time_ns = point->time_ns, .era = new_era};
+        stream->baseline_ns = point->time_ns;
     }
     if (point->time_ns > stream->time_ns) begin_point(stream, point->time_ns);
     point->fate = stream->has_baseline ? PC_POINT_FOLLOWS : PC_POINT_IS_BASELINE;
     if (found.has_fallen && is_restart(stream, point)) {
         keep_counters(stream, 1);
         stream->era = new_era;
+        stream->baseline_ns = 0;
         point->fate = PC_POINT_RESTARTS;
     }
     subtract(stream, point);

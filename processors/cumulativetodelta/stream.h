@@ -46,6 +46,7 @@ typedef struct {
     PC_TABLE(pc_counter) counters;
     pc_index index;
     uint64_t since_ns, time_ns; /* what the latest point covers */
+    uint64_t baseline_ns;       /* the time of the first point, and 0 after a restart */
     uint64_t era;               /* another whenever the counters begin anew */
     uint32_t points, pruned_at;
     bool has_baseline, is_behind; /* the second: deltas were taken back, and the next point covers their time too */

@@ -5,6 +5,7 @@ import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 
 import pytest
 
@@ -106,6 +107,19 @@ def test_a_late_point_is_covered_by_the_later(deltas):
     deltas.daemon.wait_for_log("a later one has covered it")
 
 
+def test_a_late_piece_of_the_first_point_is_still_a_baseline(deltas):
+    found = deltas(at(0, {"a": 1000}), at(10, {"a": 1001}), at(0, {"a": 1000, "b": 5000}), at(10, {"b": 5001}))
+    assert found == [None, {"a": 1}, None, {"b": 1}]
+    found = deltas(at(20, {"a": 3}), at(0, {"c": 70}), at(30, {"a": 3, "c": 80}))
+    assert found == [{"a": 3}, None, {"c": 80}], "but not for the next process"
+
+
+def test_an_empty_first_point_is_a_baseline(processing):
+    process = processing({"resource": {"attributes": [{"action": "upsert", "key": "pod", "value": "a"}]}} | DELTA)
+    assert process(at(0, {})) is None
+    assert otlp.folded(process(at(10, {"a": 5}))) == {"a": 5}
+
+
 def test_one_request_may_have_several_points_in_any_order(deltas):
     points = [point(20, {"a": 9}), point(0, {"a": 1}), point(10, {"a": 2}), point(10, {"a": 3}, id=b"i" * 16)]
     left = otlp.read(deltas.process(otlp.build(*points)))
@@ -199,6 +213,7 @@ def test_a_senseless_include_is_an_error(include, complaint):
 def test_a_stale_stream_begins_again(processing):
     process = processing("cumulativetodelta: {max_staleness: 1ns}")
     assert [process(at(second, {"a": 1 + second})) for second in range(3)] == [None] * 3
+    process.daemon.wait_for_log("silent for longer than max_staleness")
 
 
 def test_counters_that_are_never_seen_again_are_forgotten(deltas):
@@ -262,6 +277,21 @@ def test_streams_stay_within_their_share_of_memory(processing):
         assert otlp.folded(process(at(1 + host, {"a": 2 + host}))) == {"a": 1}, "a live stream is kept"
     process.daemon.wait_for_log("Forgetting streams")
     assert scrape(process.daemon).total("profcol_memory_used_bytes") < idle + share + 100_000
+    assert process(at(0, stacks, resource={"host.name": "new"})) is None
+    assert otlp.folded(process(at(1, {"f0": 3}, resource={"host.name": "new"}))) == {"f0": 2}, "a new one finds room"
+
+
+def test_a_few_streams_too_many_do_not_cost_all_their_deltas(processing):
+    process = processing({"memory_limiter": {"limit_mib": 16}} | DELTA)
+
+    def points(second):
+        template = at(second, {f"f{each}": 1 + second for each in range(1000)}, resource={"host.name": "host-000"})
+        return (template.replace(b"host-000", b"host-%03d" % host) for host in range(1000))
+
+    fitting = next(host for host, each in enumerate(points(0)) if process(each) or "Forgetting" in process.daemon.log)
+    for second in range(1, 5):
+        with_deltas = sum(process(each) is not None for each in islice(points(second), fitting * 3 // 2))
+        assert with_deltas >= fitting * 2 // 3 > 10
 
 
 def test_a_reload_keeps_the_streams(reloadable, backends):
