@@ -4,8 +4,8 @@ install(TARGETS profcol COMPONENT profcol OPTIONAL)
 configure_file(deploy/profcol.1.in profcol.1 @ONLY)
 install(FILES ${CMAKE_BINARY_DIR}/profcol.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT profcol)
 
-# Laid out as in the source, so that the links between them hold.
-install(FILES README.md TYPE DOC COMPONENT profcol)
+# Laid out as in the source, so that the links between them hold. Those into the code and its tests do not.
+install(FILES README.md LICENSE TYPE DOC COMPONENT profcol)
 install(DIRECTORY docs examples TYPE DOC COMPONENT profcol)
 install(FILES deploy/config.yaml DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy COMPONENT profcol)
 install(DIRECTORY deploy/kubernetes DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy COMPONENT profcol)

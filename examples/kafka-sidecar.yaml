@@ -13,12 +13,14 @@ receivers:
       - endpoint: ${env:PPROF_URL:-http://localhost:6060}
         resource_attributes:
           service.name: ${env:SERVICE_NAME:-my-service}
-          service.instance.id: ${env:HOSTNAME:-localhost} # in a pod, its name
 
 processors:
   memory_limiter:
     limit_mib: 128
-  cumulativetodelta: # first, while stacks and attributes are still whole
+  resource_detection: # every sidecar scrapes localhost, so host.name tells them apart; in a pod, it is the pod's name
+    detectors: [system]
+    system: {hostname_sources: [os]}
+  cumulativetodelta: # early, while stacks and attributes are still whole
   attributes:
     actions:
       - {action: delete, key: user_id}
@@ -42,5 +44,5 @@ service:
       exporters: [kafka]
     profiles/scraped:
       receivers: [pprof]
-      processors: [cumulativetodelta, attributes, fold]
+      processors: [resource_detection, cumulativetodelta, attributes, fold]
       exporters: [kafka]

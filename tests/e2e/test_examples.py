@@ -57,6 +57,7 @@ def test_the_kafka_sidecar_feeds_its_gateway(cluster, profcol, backends):
     totals = otlp.totals(body)
     assert (totals["cpu/nanoseconds"], totals["samples/count"]) == (3 * 9_680_000_000, 3 * 968 + 7)
     assert totals["alloc_space/bytes"] == 56_675_356
+    assert all("host.name" in each.resource for each in otlp.read(body) if each.type == "alloc_space/bytes")
     assert b"user_id" not in body and cluster.committed("profcol-gateways") == cluster.ends()
 
 
