@@ -169,6 +169,11 @@ static pc_status open_client(pc_producer *producer, pc_error *err) {
     return status;
 }
 
+static void close_client(pc_producer *producer) {
+    pc_kafka_close(&producer->client);
+    pc_index_free(&producer->topics);
+}
+
 pc_status pc_producer_start(pc_producer *producer, const pc_stage *stage, pc_error *err) {
     *producer = (pc_producer){.stage = stage, .due = pc_timer_create(stage->loop, on_due, producer)};
     TAILQ_INIT(&producer->awaited);
@@ -178,8 +183,7 @@ pc_status pc_producer_start(pc_producer *producer, const pc_stage *stage, pc_err
 
 /* A completion may write the next record, which then starts a new client. */
 void pc_producer_stop(pc_producer *producer, const char *why) {
-    pc_kafka_close(&producer->client);
-    pc_index_free(&producer->topics);
+    close_client(producer);
     pc_outcome outcome = {0};
     outcome.status = pc_fail(&outcome.error, PC_RETRY, "%s", why);
     for (pending_record *record = TAILQ_FIRST(&producer->overdue), *next; record; record = next) {
@@ -195,8 +199,7 @@ void pc_producer_stop(pc_producer *producer, const char *why) {
 }
 
 void pc_producer_free(pc_producer *producer) {
-    pc_kafka_close(&producer->client);
-    pc_index_free(&producer->topics);
+    close_client(producer);
     while (!TAILQ_EMPTY(&producer->overdue)) forget(&producer->overdue, TAILQ_FIRST(&producer->overdue));
     pc_timer_close(&producer->due);
 }

@@ -190,6 +190,5 @@ pc_ledger *pc_ledger_open(pc_cargo *legacy, const char *id, pc_duration max_stal
 
 pc_cargo *pc_ledger_leave(pc_ledger *ledger) {
     ledger->id = NULL;
-    ledger->cargo.bytes = bytes_in(ledger);
     return &ledger->cargo;
 }
