@@ -8,7 +8,16 @@
 #include "base/memory.h"
 #include "base/version.h"
 
-enum { DESTROY_PATIENCE_NS = 50000000, FIRST_VERSION_WITH_RIGHT_SCRAM = 0x02060100 };
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+enum {
+    DESTROY_PATIENCE_MS = 50,
+    FIRST_VERSION_WITH_SAFE_DESTROY = 0x02030000,
+    FIRST_VERSION_WITH_RIGHT_SCRAM = 0x02060100,
+    DESTROY_IMMEDIATELY = 0x4, /* RD_KAFKA_DESTROY_F_IMMEDIATE, which the public header lacks */
+};
 
 struct pc_kafka {
     uv_async_t wake;
@@ -16,6 +25,7 @@ struct pc_kafka {
     pc_kafka_user user;
     rd_kafka_t *handle;
     rd_kafka_queue_t *queue;
+    bool has_been_assigned;
     pc_log_limit log;
 };
 
@@ -84,9 +94,25 @@ static void destroy_without_blocking(rd_kafka_t *handle) {
         destroy(handle);
         return;
     }
-    uint64_t until_ns = pc_unix_now_ns() + DESTROY_PATIENCE_NS;
+    uint64_t until_ns = pc_unix_now_ns() + DESTROY_PATIENCE_MS * (PC_NS_PER_SECOND / 1000);
     struct timespec until = {(time_t)(until_ns / PC_NS_PER_SECOND), (long)(until_ns % PC_NS_PER_SECOND)};
     if (pthread_timedjoin_np(thread, NULL, &until) != 0) pthread_detach(thread);
+}
+
+/* Old versions abort as they free a cooperative consumer that has joined its group but had no assignment yet. Whether
+ * it has joined cannot be known without a race. */
+static bool is_unsafe_to_destroy(const pc_kafka *client) {
+    return client->user.type == RD_KAFKA_CONSUMER && !client->has_been_assigned &&
+           rd_kafka_version() < FIRST_VERSION_WITH_SAFE_DESTROY;
+}
+
+/* Its threads and connections end, and the handle itself is never freed. */
+static void abandon(rd_kafka_t *handle) {
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_ignore_object(handle);
+#endif
+    rd_kafka_destroy_flags(handle, DESTROY_IMMEDIATELY);
+    rd_kafka_wait_destroyed(DESTROY_PATIENCE_MS);
 }
 
 static void free_client(uv_handle_t *wake) {
@@ -100,7 +126,7 @@ void pc_kafka_close(pc_kafka **closing) {
     if (client->handle) {
         rd_kafka_queue_cb_event_enable(client->queue, NULL, NULL);
         rd_kafka_queue_destroy(client->queue);
-        destroy_without_blocking(client->handle);
+        (is_unsafe_to_destroy(client) ? abandon : destroy_without_blocking)(client->handle);
     }
     uv_close((uv_handle_t *)&client->wake, free_client);
 }
@@ -142,6 +168,7 @@ static void log_error(pc_kafka *client, rd_kafka_event_t *event) {
 
 rd_kafka_event_t *pc_kafka_next_event(pc_kafka *client) {
     for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(client->queue, 0)); rd_kafka_event_destroy(event)) {
+        client->has_been_assigned |= rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
         switch (rd_kafka_event_type(event)) {
         case RD_KAFKA_EVENT_LOG: log_message(client, event); break;
         case RD_KAFKA_EVENT_ERROR: log_error(client, event); break;

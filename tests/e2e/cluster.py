@@ -90,7 +90,7 @@ class MockCluster(Cluster):
     It refuses commits while a group changes, which Kafka does not, and keeps only 5 MiB of each partition.
     """
 
-    PRODUCE, OFFSET_COMMIT, HEARTBEAT = 0, 8, 12  # kinds of request
+    PRODUCE, OFFSET_COMMIT, HEARTBEAT, SYNC_GROUP = 0, 8, 12, 14  # kinds of request
 
     def __init__(self):
         self._library = library = ctypes.CDLL("librdkafka.so.1")
@@ -131,3 +131,14 @@ class MockCluster(Cluster):
     def reply_with(self, kind, *codes):
         """To the next requests of that kind. Each is a number of KafkaError; 0 lets one through."""
         self._call("push_request_errors_array", kind, ctypes.c_size_t(len(codes)), (ctypes.c_int * len(codes))(*codes))
+
+    def hold_next(self, kind):
+        """The next request of that kind gets no answer for a minute. The result says whether it has come."""
+        assert self._call("broker_push_request_error_rtts", 1, kind, ctypes.c_size_t(1), 0, 60_000) == 0
+
+        def has_come():
+            left = ctypes.c_size_t()
+            assert self._call("broker_error_stack_cnt", 1, kind, ctypes.byref(left)) == 0
+            return left.value == 0
+
+        return has_come

@@ -329,6 +329,18 @@ def test_a_reload_does_not_commit_an_export_that_outlasts_it(cluster, backend, r
     backend.gate.set()
 
 
+@pytest.mark.parametrize("ending", ["stop", "reload"])
+def test_it_can_end_between_joining_and_its_first_assignment(cluster, reloadable, ending):
+    cluster.create_topic()
+    has_joined = cluster.hold_next(cluster.SYNC_GROUP)
+    daemon = reloadable({"nop": None}, receivers=cluster.receiver())
+    wait_until(has_joined, "the request for an assignment")
+    if ending == "reload":
+        assert "Reloaded" in daemon.reload({"nop": None})
+    daemon.stop()
+    assert "\tReading " not in daemon.log
+
+
 def test_it_waits_for_a_broker_and_stops_without_one(cluster, backend, gateway):
     fill(cluster, [1])
     cluster.stop()
